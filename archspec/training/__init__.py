@@ -1,0 +1,1 @@
+"""Training, run folders, evaluation and prediction."""
