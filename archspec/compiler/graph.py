@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, Literal
 
 from archspec.language.diagnostics import Place
+from archspec.language.document import Document
 from archspec.language.entries import Entry
 from archspec.layers.base import Layer, Shape, Tensor
 
@@ -34,6 +35,11 @@ class Node:
     def input_shapes(self) -> tuple[Shape, ...]:
         """The shapes that are known; all of them in a graph without errors."""
         return tuple(node.shape for node in self.inputs if node.shape is not None)
+
+    @property
+    def is_known(self) -> bool:
+        """No error hides its settings, its input shapes or its costs."""
+        return self.shape is not None and len(self.input_shapes) == len(self.inputs)
 
     @property
     def params(self) -> int:
@@ -94,6 +100,8 @@ class Graph:
     nodes: tuple[Node, ...]
     outputs: tuple[Node, ...]
     root: Group
+    document: Document = field(repr=False)
+    vars: Mapping[str, Any] = field(repr=False)
 
     @cached_property
     def by_name(self) -> Mapping[str, Node]:

@@ -1,8 +1,9 @@
 """The pydantic base and the bounded value types that specs are made of."""
 
+import re
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator, WithJsonSchema
 
 MAX_INTEGER = 2**31 - 1
 
@@ -37,3 +38,52 @@ Number = Annotated[float, NotBoolean]
 PositiveNumber = Annotated[float, Field(gt=0), NotBoolean]
 NonNegativeNumber = Annotated[float, Field(ge=0), NotBoolean]
 Fraction = Annotated[float, Field(ge=0, le=1), NotBoolean]
+
+
+class ValueProblem(ValueError):
+    """A value that a field refuses, with a hint where there is a better one than the field's."""
+
+    def __init__(self, message: str, hint: str | None = None) -> None:
+        super().__init__(message)
+        self.hint = hint
+
+
+def whole_number(value: Any, least: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, int | float) or value != int(value):
+        raise ValueProblem("must be a whole number")
+    if value < least:
+        raise ValueProblem(f"must be at least {least}")
+    if value > MAX_INTEGER:
+        raise ValueProblem(f"must be at most {MAX_INTEGER:,}")
+    return int(value)
+
+
+def per_axis(value: Any, least: int) -> int | tuple[int, ...]:
+    if isinstance(value, list | tuple) and value:
+        return tuple(whole_number(item, least) for item in value)
+    if isinstance(value, str):
+        numbers = re.findall(r"\d+", value)
+        hint = f"write [{', '.join(numbers)}]" if len(numbers) > 1 else None
+        raise ValueProblem("must be a whole number, or a list with one for each axis", hint)
+    return whole_number(value, least)
+
+
+def integer_schema(least: int) -> dict[str, Any]:
+    return {"type": "integer", "minimum": least}
+
+
+def per_axis_schema(least: int) -> list[dict[str, Any]]:
+    one = integer_schema(least)
+    return [one, {"type": "array", "items": one, "minItems": 1, "maxItems": 3}]
+
+
+Sizes = Annotated[
+    int | tuple[int, ...],
+    PlainValidator(lambda value: per_axis(value, 1)),
+    WithJsonSchema({"anyOf": per_axis_schema(1)}),
+]
+Offsets = Annotated[
+    int | tuple[int, ...],
+    PlainValidator(lambda value: per_axis(value, 0)),
+    WithJsonSchema({"anyOf": per_axis_schema(0)}),
+]

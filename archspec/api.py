@@ -1,0 +1,83 @@
+"""The Python API. PyTorch is imported only by the calls that need it."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from archspec.compiler.graph import Node
+from archspec.compiler.spec import Spec
+from archspec.language.diagnostics import Source
+from archspec.language.sources import find_spec
+from archspec.views.explain import explain_text
+from archspec.views.rows import table_rows
+from archspec.views.table import text_table
+
+if TYPE_CHECKING:
+    import networkx
+    from torch import nn
+
+
+class Network(Spec):
+    """A checked network. `print` shows its table."""
+
+    @property
+    def name(self) -> str:
+        return self.graph.name
+
+    @property
+    def layers(self) -> tuple[Node, ...]:
+        """Every leaf layer in order, each with `name`, `kind`, `shape`, `params` and `macs`."""
+        return self.graph.nodes
+
+    @property
+    def params(self) -> int:
+        return self.graph.params
+
+    @property
+    def trainable_params(self) -> int:
+        return self.graph.trainable_params
+
+    @property
+    def macs(self) -> int:
+        return self.graph.macs
+
+    def with_vars(self, /, **values: Any) -> Self:
+        """The network checked again with other vars or another `input`; quicker than `load`."""
+        return self.with_overrides(values)
+
+    def table(self, depth: int | None = None, channels_last: bool = False) -> str:
+        return text_table(self.graph, table_rows(self.graph, depth, channels_last))
+
+    def explain(self) -> str:
+        """Each layer's arithmetic."""
+        return explain_text(table_rows(self.graph))
+
+    def to_torch(self) -> "nn.Module":
+        """A plain PyTorch module with fresh weights."""
+        from archspec.runtime.module import build_module
+
+        return build_module(self.graph)
+
+    def to_networkx(self) -> "networkx.DiGraph[str]":
+        """Inputs and layers by name, with `kind`, `shape`, `params` and `macs`."""
+        from archspec.views.digraph import to_digraph
+
+        return to_digraph(self.graph)
+
+    def __str__(self) -> str:
+        return self.table()
+
+    def __repr__(self) -> str:
+        return f"<Network {self.name}: {len(self.layers)} layers, {self.params:,} params>"
+
+
+def load(path: str | Path, /, **overrides: Any) -> Network:
+    """Check a file, a run folder's spec or a bundled spec; raises SpecError.
+
+    Keywords set vars, `input`, or dotted paths: `load("resnet18", **{"train.lr": 0.01})`.
+    """
+    return Network(find_spec(path), overrides)
+
+
+def loads(text: str, /, **overrides: Any) -> Network:
+    """Check a spec given as text; raises SpecError."""
+    return Network(Source("<string>", text.removeprefix("\ufeff")), overrides)
