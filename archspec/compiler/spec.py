@@ -108,7 +108,7 @@ class Spec:
     def train(self) -> "TrainSection":
         from archspec.language.train_section import TrainSection  # not needed to check or draw
 
-        return self._result.train or TrainSection()
+        return self._result.train or TrainSection.model_validate({})
 
     def to_yaml(self) -> str:
         """The whole spec with its overrides applied."""

@@ -31,11 +31,11 @@ class Hole(NamedTuple):
 
 
 class Progression(NamedTuple):
-    """start + step * index, inside a comprehension."""
+    """start + step * variable, inside a comprehension."""
 
     start: Any
     step: Any
-    index: str
+    variable: str
 
 
 class Conditional(NamedTuple):
@@ -48,7 +48,7 @@ class Conditional(NamedTuple):
 class Comprehension(NamedTuple):
     module: Any
     repeats: Any
-    index: str
+    variable: str
 
 
 def the_same(values: Any) -> Any:

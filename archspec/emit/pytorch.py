@@ -8,7 +8,7 @@ from typing import NamedTuple
 from archspec.compiler.graph import Graph, Group
 from archspec.emit.holes import Mismatch
 from archspec.emit.python_text import INDENT, WIDTH, Brackets, lay_out
-from archspec.emit.torch_body import Body, Line
+from archspec.emit.torch_body import Body, Column, Line
 from archspec.emit.torch_helpers import GLOBAL_NAMES, preamble
 from archspec.emit.torch_signature import Namer, Signature
 from archspec.emit.torch_variables import Variables
@@ -92,7 +92,7 @@ class _Writer:
         attributes = Namer([*RESERVED_FOR_LAYERS, *(entry.key for entry in entries)])
         body = Body(variables, attributes, self.constructors.__getitem__)
         body.channels[inputs[0]] = "$in"
-        cases = {(number,): call for number, call in enumerate(calls)}
+        cases: Column = {(number,): call for number, call in enumerate(calls)}
         pieces = body.entries(entries, cases, lambda entry: f"self.{entry.key}")
         lines = [line for piece in pieces for line in piece.lines]
         result = ", ".join(variables.of[slot] for slot in outputs)

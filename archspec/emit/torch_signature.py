@@ -193,6 +193,6 @@ def _spelled_out(code: Any) -> Any:
 
 
 def _mentions(code: Any, index: str) -> bool:
-    if isinstance(code, Progression) and code.index == index:
+    if isinstance(code, Progression) and code.variable == index:
         return True
     return isinstance(code, tuple | list) and any(_mentions(item, index) for item in code)

@@ -51,7 +51,7 @@ def parse_document(tree: Yaml, report: Report) -> Document:
     """Raises Problem or Stop where there is no network to speak of; the rest is reported."""
     _check_sections(tree, report)
     variables = _names(_section(tree, "vars", report), RESERVED_FOR_VARS, report)
-    inputs = ("input",)
+    inputs: tuple[str, ...] = ("input",)
     if "inputs" in tree.data:
         reserved = RESERVED_FOR_LAYERS - {"input"}
         inputs = _names(_section(tree, "inputs", report), reserved, report) or inputs

@@ -54,14 +54,15 @@ HELPERS = (*_ROUNDINGS, *_SUMMARIES)
 _OPERATORS: dict[type, Callable[..., Any]] = {
     **{ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul, ast.Pow: _power},
     **{ast.Div: operator.truediv, ast.FloorDiv: operator.floordiv, ast.Mod: operator.mod},
-    **{ast.USub: operator.neg, ast.UAdd: operator.pos, ast.Not: operator.not_},
+    ast.USub: operator.neg,
+    ast.UAdd: operator.pos,
     **{ast.Eq: operator.eq, ast.NotEq: operator.ne, ast.Lt: operator.lt, ast.LtE: operator.le},
     **{ast.Gt: operator.gt, ast.GtE: operator.ge},
 }
 _ALLOWED = {
     *_OPERATORS,
     *(ast.BinOp, ast.UnaryOp, ast.BoolOp, ast.And, ast.Or, ast.Compare, ast.IfExp, ast.Call),
-    *(ast.Subscript, ast.List, ast.Name, ast.Constant, ast.Load),
+    *(ast.Not, ast.Subscript, ast.List, ast.Name, ast.Constant, ast.Load),
 }
 _CONSTANTS = {"true": True, "false": False, "null": None}
 # Python would warn about these or skip them: escapes, comments, and a number touching a word.

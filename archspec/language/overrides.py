@@ -73,7 +73,7 @@ def _node(value: Yaml, depth: int) -> yaml.Node:
 
     def scalar(text: str) -> yaml.Node:
         # With the tag that PyYAML would guess, it writes the text as it was typed.
-        tag = resolver.resolve(yaml.ScalarNode, text, (True, False))  # type: ignore[no-untyped-call]
+        tag = resolver.resolve(yaml.ScalarNode, text, (True, False))
         return yaml.ScalarNode(tag, text)
 
     if value.is_scalar:

@@ -63,7 +63,7 @@ class _Builder:
         place = Place(self.source, start.line + 1, start.column + 1, length)
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self.anchors:
-                message = f"*{shorten(event.anchor)} names no finished anchor"
+                message = f"*{shorten(str(event.anchor))} names no finished anchor"
                 hint = "define it earlier with &name; an anchor cannot contain itself"
                 raise Problem("syntax", message, hint, place)
             value, size, height = self.anchors[event.anchor]

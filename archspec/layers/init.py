@@ -52,7 +52,8 @@ def is_number(value: Any) -> bool:
 def _scheme(value: Any) -> Scheme:
     if is_number(value):
         return Scheme("constant", float(value))
-    name, scale = value, None
+    name = value
+    scale: Any = None
     if isinstance(value, dict) and len(value) == 1:
         ((name, scale),) = value.items()
     name = str(name).lower()
