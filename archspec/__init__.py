@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from archspec.api import Network as Network
     from archspec.api import load as load
+    from archspec.api import load_run as load_run
     from archspec.api import loads as loads
+    from archspec.api import train as train
     from archspec.errors import ArchspecError as ArchspecError
     from archspec.language.diagnostics import SpecError as SpecError
 
@@ -19,7 +21,9 @@ _HOMES = {
     "Network": "archspec.api",
     "SpecError": "archspec.language.diagnostics",
     "load": "archspec.api",
+    "load_run": "archspec.api",
     "loads": "archspec.api",
+    "train": "archspec.api",
 }
 __all__ = sorted(_HOMES)
 

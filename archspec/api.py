@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     import networkx
     from torch import nn
 
+    from archspec.training.run import Run
+
 
 class Network(Spec):
     """A checked network. `print` shows its table."""
@@ -81,3 +83,33 @@ def load(path: str | Path, /, **overrides: Any) -> Network:
 def loads(text: str, /, **overrides: Any) -> Network:
     """Check a spec given as text; raises SpecError."""
     return Network(Source("<string>", text.removeprefix("\ufeff")), overrides)
+
+
+def train(
+    network: Spec | str | Path | None = None,
+    /,
+    data: Any = None,
+    *,
+    out: str | Path | None = None,
+    resume: str | Path | None = None,
+    device: str | None = None,
+    tensorboard: bool = False,
+    quiet: bool = False,
+    **settings: Any,
+) -> "Run":
+    """Train a network into a new run folder, or go on with the run `resume`.
+
+    `data` is a name, a path, arrays such as `(x, y)`, or a Dataset. Other keywords are keys of
+    the `train` section: `train(net, data="mnist-5k", epochs=3)`.
+    """
+    from archspec.training.from_python import train_from_python
+
+    spec = load(network) if isinstance(network, str | Path) else network
+    return train_from_python(spec, data, out, resume, device, tensorboard, quiet, settings)
+
+
+def load_run(path: str | Path, device: str | None = None) -> "Run":
+    """Open a run folder, to `predict`, `evaluate` or take its `module`. No code in it is run."""
+    from archspec.training.run import Run
+
+    return Run(path, device)

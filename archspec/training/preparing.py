@@ -1,0 +1,204 @@
+"""From a spec and data to a run that is ready for its first step, or for its next."""
+
+import platform
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import torch
+from torch import nn
+
+import archspec
+from archspec.compiler.spec import Spec
+from archspec.data import Data, DataSettings, load_data, resolve_source
+from archspec.errors import ArchspecError
+from archspec.language.sources import is_bundled
+from archspec.language.train_section import Normalization
+from archspec.runtime.module import build_module
+from archspec.training import matching, recipe, target_scale
+from archspec.training.devices import describe_device, place
+from archspec.training.freezing import frozen_layers
+from archspec.training.learner import Setup
+from archspec.training.memory import largest_batch
+from archspec.training.records import RunRecord
+from archspec.training.report import Reporter, counted
+from archspec.training.run_folder import RECORD, WEIGHTS, RunFolder
+from archspec.training.team import Team
+
+if TYPE_CHECKING:
+    from archspec.runtime.weights import Weights
+
+
+def prepare_new(spec: Spec, source: Any, team: Team, say: Reporter, tensorboard: bool) -> Setup:
+    """`source` is data from Python, or None for that which the spec names."""
+    matching.require_trainable(spec)
+    largest_batch(spec, team.device)
+    spec = recipe.with_one_length(spec)
+    _announce(spec, team, say)
+    weights = _read_weights(spec)
+    settings = _data_settings(spec, weights)
+    data = _load(data_source(spec) if source is None else source, settings, say)
+    given, spec = spec, matching.following_classes(spec, data.preprocessing)
+    if spec is not given:
+        say(f"$classes follows the data: {spec.vars['classes']}, not {given.vars['classes']}")
+        largest_batch(spec, team.device)
+    task = matching.infer_task(spec, data.preprocessing)
+    if spec.train.patience and data.validation is None:
+        message = "patience needs validation data, and test data never stops a run"
+        raise spec.error("train.patience", "bad-value", message, "add validation: 0.1")
+    torch.default_generator.manual_seed(spec.train.seed)
+    module = build_module(spec.graph)
+    new_layers = _load_weights(module, spec, weights, say) if weights else []
+    frozen = frozen_layers(spec, task.program, new_layers)
+    if frozen:
+        kept = "as loaded" if weights else "at random, since no weights are loaded"
+        say(f"frozen: {counted(len(frozen), 'layer')}, {kept}")
+    record = RunRecord(
+        versions=_versions(),
+        device=describe_device(team.device),
+        processes=team.size,
+        preprocessing=data.preprocessing,
+        data_settings=settings,
+        data_fingerprint=data.fingerprint,
+        new_layers=new_layers,
+        tensorboard=tensorboard,
+    )
+    if spec.train.normalize and target_scale.can_scale(task, frozen):
+        assert data.train.targets is not None
+        record.target_mean, record.target_std = target_scale.statistics_of(data.train.targets)
+        task = target_scale.with_scale(task, record, team.device, folded=False)
+        if weights and matching.head_of(task.program).key not in new_layers:
+            module.load_state_dict(target_scale.rescaled(module.state_dict(), task, False))
+    located = {"train.data": data.source} | (
+        {"train.weights": _weights_source(spec)} if weights else {}
+    )
+    spec = recipe.with_defaults(spec, task, len(data.train), bool(new_layers), team)
+    return Setup(
+        spec.with_overrides(located), record, data, task, place(module, team.device), team, say
+    )
+
+
+def prepare_resumed(
+    folder: RunFolder, asked: Spec | None, source: Any, team: Team, say: Reporter
+) -> Setup:
+    """`asked` is the spec that the user gave again, which must agree with the run's."""
+    record, spec = folder.read_record(), folder.read_spec()
+    if asked is not None:
+        _require_same_run(asked, spec, record, folder)
+        if source is None and "train.data" in asked.overrides:
+            source = data_source(asked)
+    if source is None and spec.train.data is None:
+        hint = "give the same data again: archspec.train(resume=..., data=...)"
+        raise ArchspecError(f"{folder.path} was trained on data from Python", hint)
+    largest_batch(spec, team.device)
+    _announce(spec, team, say)
+    data = _load(data_source(spec) if source is None else source, record.data_settings, say)
+    if data.fingerprint != record.data_fingerprint:
+        hint = f"to go on with this data, start a new run with --weights {folder.path}"
+        raise ArchspecError(f"the data is not that which {folder.path} was trained on", hint)
+    if data.source != spec.train.data and team.leads:
+        folder.write_description(spec.with_overrides({"train.data": data.source}), record)
+    task = matching.infer_task(spec, data.preprocessing)
+    task = target_scale.with_scale(task, record, team.device, folded=False)
+    return Setup(spec, record, data, task, place(build_module(spec.graph), team.device), team, say)
+
+
+def _require_same_run(asked: Spec, stored: Spec, record: RunRecord, folder: RunFolder) -> None:
+    def layers(spec: Spec) -> list[Any]:
+        return [(n.name, n.shape, n.layer and n.layer.settings()) for n in spec.graph.nodes]
+
+    asked = matching.following_classes(recipe.with_one_length(asked), record.preprocessing)
+    wanted = asked.train.model_dump(include=asked.train.model_fields_set - {"data", "weights"})
+    settled = stored.train.model_dump()
+    changed = [key for key, value in wanted.items() if value not in (None, "auto", settled[key])]
+    if layers(asked) != layers(stored):
+        changed.insert(0, "the layers")
+    if changed:
+        raise ArchspecError(
+            f"--resume goes on with a run as it began, so it cannot change {', '.join(changed)}",
+            f"give only --resume {folder.path}, or start a new run with --weights {folder.path}",
+        )
+
+
+def data_source(spec: Spec) -> str:
+    if spec.train.data is None:
+        hint = (
+            "add --data with a path or a name such as mnist-5k, or train: {data: ...} to the spec"
+        )
+        raise ArchspecError("there is no data to train on", hint)
+    return resolve_source(spec.train.data, _base(spec, "train.data"))
+
+
+def _base(spec: Spec, key: str) -> Path:
+    """A path in a file starts at that file's folder; one from outside, at the current folder."""
+    if spec.path is None or is_bundled(spec.path) or {key, "train"} & spec.overrides.keys():
+        return Path.cwd()
+    return spec.path.resolve().parent
+
+
+def _announce(spec: Spec, team: Team, say: Reporter) -> None:
+    processes = f", {team.size} processes" if team.size > 1 else ""
+    say(f"training {spec.graph.name} on {describe_device(team.device)}{processes}")
+
+
+def _load(source: Any, settings: DataSettings, say: Reporter) -> Data:
+    data = load_data(source, settings, progress=say.speaks)
+    for line in (data.summary, *(f"  {note}" for note in data.notes)):
+        say(line)
+    return data
+
+
+def _data_settings(spec: Spec, weights: "Weights | None") -> DataSettings:
+    given = spec.train
+    options: dict[str, Any] = {"normalize": given.normalize}
+    if weights:
+        options |= {"crop_fraction": weights.crop_fraction, "interpolation": weights.interpolation}
+    if isinstance(given.normalize, Normalization):
+        options["normalize"] = (given.normalize.mean, given.normalize.std)
+    elif given.normalize and weights and weights.mean and weights.std:
+        options["normalize"] = (weights.mean, weights.std)
+    return DataSettings(
+        input_shape=spec.graph.inputs[0].shape or (),
+        output_shape=matching.output_shape(spec),
+        fit=given.fit,
+        validation=given.validation,
+        seed=given.seed,
+        prefer=matching.preferred_labels(spec),
+        **options,
+    )
+
+
+def _weights_source(spec: Spec) -> str:
+    assert spec.train.weights is not None
+    path = _base(spec, "train.weights") / Path(spec.train.weights).expanduser()
+    return str(path) if path.exists() else spec.train.weights
+
+
+def _read_weights(spec: Spec) -> "Weights | None":
+    if spec.train.weights is None:
+        return None
+    from archspec.runtime.weights import read_weights
+
+    source = _weights_source(spec)
+    if not Path(source, RECORD).is_file():
+        return read_weights(source)
+    seen = RunFolder(Path(source)).read_record().preprocessing
+    own = seen.model_dump(include={"mean", "std", "crop_fraction", "interpolation"})
+    return read_weights(str(Path(source, WEIGHTS)))._replace(**own)
+
+
+def _load_weights(module: nn.Module, spec: Spec, weights: "Weights", say: Reporter) -> list[str]:
+    from archspec.runtime.weights import load_weights
+
+    loaded = load_weights(module, spec, weights, new_head=True)
+    for line in (f"starting from {spec.train.weights}", *(f"  {note}" for note in loaded.notes)):
+        say(line)
+    return list(loaded.replaced)
+
+
+def _versions() -> dict[str, str]:
+    import numpy
+    import PIL
+
+    packages = (archspec, torch, numpy, PIL)
+    found = {package.__name__: str(package.__version__) for package in packages}
+    return found | {"python": platform.python_version()}

@@ -1,0 +1,119 @@
+"""The defaults of the `train` section that depend on the network and the data."""
+
+import math
+from typing import Any
+
+from archspec.compiler.spec import Spec
+from archspec.runtime.rewrites import Program
+from archspec.training.devices import bfloat16_pays
+from archspec.training.memory import largest_batch
+from archspec.training.task import Task
+from archspec.training.team import Team
+
+_BATCH, _SMALLEST_BATCH, _FEWEST_STEPS_AN_EPOCH = 128, 16, 50
+_EPOCHS, _MOST_EPOCHS, _FINE_TUNING_EPOCHS, _FEWEST_STEPS = 10, 100, 5, 600
+_WEIGHT_DECAY = {"adamw": 0.1, "sgd": 5e-4}
+_MEMORY_MARGIN = 3  # the estimate leaves out workspaces, the data and other programs
+
+
+def with_one_length(spec: Spec) -> Spec:
+    """`epochs` or `steps`: one given from outside replaces the other in the file."""
+    if spec.train.epochs is None or spec.train.steps is None:
+        return spec
+    from_file = {"train.epochs", "train.steps"} - spec.overrides.keys()
+    if len(from_file) != 1:
+        raise spec.error("train.steps", "bad-value", "train has both epochs and steps", "keep one")
+    return spec.with_overrides({from_file.pop(): None})
+
+
+def with_defaults(spec: Spec, task: Task, samples: int, has_new_head: bool, team: Team) -> Spec:
+    """The spec with every such default written in, so that it describes the run in full."""
+    given, optimizer = spec.train, spec.train.optimizer.name
+    batch = _batch_size(spec, task.program, samples, team)
+    from_scratch = _rate(task.program, optimizer, batch, given.schedule.name)
+    mixes = task.has_classes and bfloat16_pays(team.device, spec.graph)
+    values: dict[str, Any] = {
+        "batch_size": batch,
+        "optimizer": {optimizer: given.optimizer.options.model_dump()},
+        "lr": given.lr or (_rounded(from_scratch / 10) if given.weights else from_scratch),
+        "schedule": {given.schedule.name: given.schedule.options.model_dump()},
+        "weight_decay": given.weight_decay,
+        "loss": task.loss,
+        "label_smoothing": task.smoothing,
+        "seed": given.seed,
+        "precision": given.precision,
+    }
+    if given.weight_decay is None:
+        values["weight_decay"] = _WEIGHT_DECAY.get(optimizer, 0)
+    if given.precision == "auto":
+        values["precision"] = "bfloat16" if mixes else "float32"
+    if has_new_head:
+        values["head_lr"] = given.head_lr or given.lr or from_scratch
+    if not given.epochs and not given.steps:
+        enough = min(_MOST_EPOCHS, max(_EPOCHS, math.ceil(_FEWEST_STEPS * batch / samples)))
+        values["epochs"] = _FINE_TUNING_EPOCHS if given.weights else enough
+    return spec.with_overrides({f"train.{key}": value for key, value in values.items()})
+
+
+def _batch_size(spec: Spec, program: Program, samples: int, team: Team) -> int:
+    fits = largest_batch(spec, team.device) * team.size
+    advised = 2 ** int(math.log2(max(2, fits // _MEMORY_MARGIN)))
+    if (size := spec.train.batch_size) is None:
+        size = _BATCH
+        while size > _SMALLEST_BATCH and samples < size * _FEWEST_STEPS_AN_EPOCH:
+            size //= 2
+        size = min(size, advised)
+    elif min(size, samples) > fits:
+        message = f"a batch of {size:,} needs more memory than {team.device} has"
+        raise spec.error("train.batch_size", "too-large", message, f"try --batch-size {advised}")
+    size = min(size, samples)
+    for node in program.nodes if size == 1 else ():
+        if node.kind == "batchnorm" and math.prod((node.shape or ())[1:]) == 1:
+            message = f"{node.name} needs at least 2 samples in a batch to take their statistics"
+            raise spec.error(node, "cannot-train", message, "use a batch size of 2 or more")
+    return size
+
+
+def _rate(program: Program, optimizer: str, batch: int, schedule: str) -> float:
+    """A rate for fresh weights.
+
+    Adam moves every weight by about the rate, so a unit's sum moves in proportion to its inputs'
+    number, unless a normalisation follows. The widest such layer bounds the rate.
+    """
+    normalised = {
+        node.inputs[0]
+        for node in program.nodes
+        if node.kind in ("batchnorm", "layernorm", "groupnorm")
+    }
+    widest = max(
+        (
+            math.prod(tensor.shape[1:])
+            for node in program.nodes
+            for tensor in node.tensors
+            if tensor.role == "trainable" and node not in normalised
+        ),
+        default=1,
+    )
+    adam = min(0.01, 4 / widest) * math.sqrt(min(batch, _BATCH) / _BATCH)
+    rate = {"sgd": min(0.1, 10 * adam), "rmsprop": adam / 4}.get(optimizer, adam)
+    # The highest rate suits a schedule that eases into it and out again.
+    return _rounded(rate if schedule == "one_cycle" else rate / 3)
+
+
+def _rounded(rate: float) -> float:
+    return float(f"{rate:.2g}")
+
+
+def describe_recipe(spec: Spec, per_epoch: int) -> str:
+    given = spec.train
+    length = f"{given.steps:,} steps" if given.steps else f"{given.epochs:,} × {per_epoch:,} steps"
+    parts = [
+        f"{length} of {given.batch_size:,} samples",
+        f"{given.optimizer.name} at lr {given.lr:g}",
+        f"new head at {given.head_lr:g}" if given.head_lr else "",
+        f"{given.schedule.name} schedule",
+        f"{given.loss} loss",
+        f"label smoothing {given.label_smoothing:g}" if given.label_smoothing else "",
+        "bfloat16" if given.precision == "bfloat16" else "",
+    ]
+    return ", ".join(filter(None, parts))

@@ -1,0 +1,150 @@
+"""A run folder, loaded for use."""
+
+import warnings
+from collections.abc import Iterator
+from copy import deepcopy
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from archspec.compiler.graph import Group, Node
+from archspec.data import Split, load_evaluation, load_inputs, resolve_source
+from archspec.errors import ArchspecError
+from archspec.layers.spelling import suggest
+from archspec.runtime.module import build_module
+from archspec.runtime.rewrites import Program
+from archspec.training.devices import choose_device, place
+from archspec.training.evaluation import evaluate, run_over
+from archspec.training.matching import infer_task
+from archspec.training.memory import explaining_memory
+from archspec.training.prediction import Prediction, interpret
+from archspec.training.records import Scores
+from archspec.training.report import summary
+from archspec.training.run_folder import RECORD, SPEC, WEIGHTS, RunFolder
+from archspec.training.target_scale import with_scale
+from archspec.training.team import Team
+
+
+class UnfinishedRunWarning(UserWarning):
+    """The weights are those of a run that stopped early."""
+
+
+class Run:
+    """A trained network, with its `spec`, `classes`, `preprocessing` and `metrics`."""
+
+    def __init__(self, path: str | Path, device: str | None = None, progress: bool = True) -> None:
+        self.path, self._progress = Path(path).expanduser(), progress
+        folder = self._folder = RunFolder(self.path)
+        self._record = folder.read_record()
+        self.spec, self._metrics = folder.read_spec(), folder.read_metrics()
+        self.preprocessing = self._record.preprocessing
+        self.classes = list(self.preprocessing.classes)
+        self._weights = folder.read_weights()
+        self._check_parts_agree()
+        self._team = Team(choose_device(device))
+        task = infer_task(self.spec, self.preprocessing)
+        self.task = with_scale(task, self._record, self._team.device, folded=True)
+        if self._metrics.status != "finished":
+            message = f"{self.path} is {self}; these are the weights that it last saved"
+            warnings.warn(message, UnfinishedRunWarning, stacklevel=3)
+
+    def _check_parts_agree(self) -> None:
+        graph = self.spec.graph
+        if [node.shape for node in graph.inputs] != [self.preprocessing.input_shape]:
+            raise self._folder.damaged(RECORD, f"and {SPEC} disagree on the input")
+        wanted = {f"{n.key}.{t.name}": t.shape for n in graph.nodes for t in n.tensors}
+        counters = "num_batches_tracked"
+        stored = {k: tuple(t.shape) for k, t in self._weights.items() if not k.endswith(counters)}
+        for key in sorted(wanted.keys() | stored.keys()):
+            if wanted.get(key) != stored.get(key):
+                raise self._folder.damaged(WEIGHTS, f"and {SPEC} disagree on {key}")
+
+    @property
+    def metrics(self) -> dict[str, Any]:
+        """The content of metrics.json."""
+        return self._metrics.model_dump(mode="json")
+
+    @property
+    def test_accuracy(self) -> float | None:
+        return self._metrics.test_accuracy
+
+    @property
+    def gives_images(self) -> bool:
+        rebuilds_images = self.task.kind == "reconstruction" and self.preprocessing.is_image
+        return rebuilds_images or self.task.kind == "segmentation"
+
+    @cached_property
+    def module(self) -> nn.Module:
+        """The plain PyTorch module with the run's weights: on the CPU, in evaluation mode."""
+        with torch.random.fork_rng([], device_type="cpu"):
+            module = build_module(self.spec.graph)
+        module.load_state_dict(self._weights, strict=False, assign=True)
+        return module.eval()
+
+    @cached_property
+    def _placed(self) -> nn.Module:
+        """A module of our own, since its device and memory layout change."""
+        return place(deepcopy(self.module), self._team.device)
+
+    def evaluate(self, data: Any = None) -> Scores:
+        """Scores on the test data, else the validation data, of the run's own data or of `data`."""
+        own, hold_out = self.spec.train.data, None
+        if data is None and own is None:
+            raise ArchspecError(f"{self.path} was trained on data from Python", "give the data")
+        if isinstance(data, str | Path):
+            data = resolve_source(str(data), Path.cwd())
+        if own is not None and (data is None or (isinstance(data, str) and data == own)):
+            data, settings = resolve_source(own, self.path), self._record.data_settings
+            hold_out = (settings.validation, settings.seed)
+        with explaining_memory(self._team.device):
+            split = load_evaluation(data, self.preprocessing, hold_out, self._progress)
+            return evaluate(
+                self._placed, self.task, split, self.preprocessing, self._team, self._progress
+            )
+
+    def predict(self, inputs: Any, top: int = 1) -> list[Prediction]:
+        """One prediction for each sample in `inputs`: files, folders, PIL images or arrays."""
+        return list(self.iter_predictions(inputs, top))
+
+    def iter_predictions(self, inputs: Any, top: int = 1) -> Iterator[Prediction]:
+        """As `predict`, without holding every mask or image in memory at once."""
+        split = load_inputs(inputs, self.preprocessing, self._progress)
+        for indices, outputs in self._outputs(split, self.task.program):
+            yield from interpret(self.task, self.preprocessing, split, indices, outputs, top)
+
+    def features(self, inputs: Any, layer: str) -> tuple[list[str], np.ndarray[Any, Any]]:
+        """The samples' names, and for each a flat row of what a layer or block gives."""
+        program = Program.of(self.spec.graph, self._output_of(layer))
+        split = load_inputs(inputs, self.preprocessing, self._progress)
+        rows = [outputs.flatten(1).cpu() for _, outputs in self._outputs(split, program)]
+        return [split.name(index) for index in range(len(split))], torch.cat(rows).numpy()
+
+    def _outputs(self, split: Split, program: Program) -> Iterator[tuple[list[int], Tensor]]:
+        with explaining_memory(self._team.device):
+            for indices, outputs, _ in run_over(
+                self._placed, program, split, self.preprocessing, self._team, self._progress
+            ):
+                yield indices.tolist(), outputs
+
+    def _output_of(self, name: str) -> Node:
+        graph = self.spec.graph
+        known, pending = dict(graph.by_name), [graph.root]
+        while pending:
+            groups = [child for child in pending.pop().children if isinstance(child, Group)]
+            known |= {group.name: group.output for group in groups}
+            pending += groups
+        if name not in known:
+            meant = suggest(name, known)
+            hint = f"did you mean {meant}?" if meant else f"archspec check {self.path} lists them"
+            raise ArchspecError(f"{graph.name} has no layer {name}", hint)
+        return known[name]
+
+    def __str__(self) -> str:
+        return "\n".join(summary(self._metrics))
+
+    def __repr__(self) -> str:
+        return f"<Run {self.path}: {self.spec.graph.name}, {self._metrics.status}>"
