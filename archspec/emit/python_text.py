@@ -91,3 +91,9 @@ def lay_out(value: Any, indent: str, prefix: str = "", suffix: str = "") -> list
         case _:
             return [line]
     return [f"{indent}{prefix}{opening}", *body, f"{indent}{closing}{suffix}"]
+
+
+def commented(line: str, comment: str) -> str:
+    """The line with its comment, if there is room."""
+    longer = f"{line}  # {comment}"
+    return longer if comment and len(longer) <= WIDTH else line

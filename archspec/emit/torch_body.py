@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from archspec.compiler.graph import Group, Node
+from archspec.emit.guesses import Column, Guesses, label_of
 from archspec.emit.holes import (
     Case,
     Comprehension,
@@ -17,14 +18,12 @@ from archspec.emit.holes import (
     unify,
 )
 from archspec.emit.python_text import Brackets, Prefixed, render
+from archspec.emit.signature import IDENTITY, Namer
 from archspec.emit.torch_flat import activated
-from archspec.emit.torch_signature import IDENTITY, Namer
-from archspec.emit.torch_variables import Variables
+from archspec.emit.variables import Variables
 from archspec.language.entries import Entry
 from archspec.layers.activations import Activation
-from archspec.layers.code import INPUT_CHANNELS, Arg, Call, Name
-
-Column = Mapping[Case, Any]  # what one entry became in each case: a Node, a Group or None
+from archspec.layers.code import Arg, Call, Name
 
 
 class Line(NamedTuple):
@@ -53,7 +52,7 @@ class Body:
     ) -> None:
         self.variables, self.attribute_names, self.constructor = variables, attributes, constructor
         self.stored: dict[str, Hole] = {}  # values that forward needs and that differ by call
-        self.channels: dict[str, str] = {}  # by slot, as an expression of the spec
+        self.guesses = Guesses(next(iter(variables.of)))
         self.written: dict[Entry, tuple[Column, str]] = {}
         self.depth = 0
 
@@ -67,7 +66,7 @@ class Body:
             site = Site(entry, handle(entry), sources, self.variables.assign(entry.slot))
             self.written[entry] = (column, site.handle)
             pieces.append(self._entry(site, column))
-            self._track_channels(entry, column)
+            self.guesses.track(entry, column)
         return pieces
 
     def _entry(self, site: Site, column: Column) -> Piece:
@@ -87,7 +86,7 @@ class Body:
             return piece
         values = {case: case in present for case in column}
         condition = site.entry.condition
-        flag = Hole(f"use_{_label(site.entry)}", values, (condition.text,) if condition else ())
+        flag = Hole(f"use_{label_of(site.entry)}", values, (condition.text,) if condition else ())
         module = piece.module and Conditional(flag, piece.module)
         if piece.plain and module:
             return piece._replace(module=module)
@@ -118,35 +117,15 @@ class Body:
         if entry.layer_class is not None:
             return self._leaf(site, column)
         calls = {case: self.constructor(group) for case, group in column.items()}
-        return _calling(site, unify(calls, _label(entry), partial(self._guesses, entry)), column)
-
-    def _guesses(self, entry: Entry, argument: Arg) -> tuple[str, ...]:
-        if argument.origin == INPUT_CHANNELS:
-            return tuple(filter(None, [self.channels.get(entry.sources[0])]))
-        given = (
-            options.get(argument.origin or "")
-            for options in (entry.first, entry.arguments)
-            if options
+        return _calling(
+            site, unify(calls, label_of(entry), partial(self.guesses.of, entry)), column
         )
-        return tuple(value.text for value in given if value and value.dynamic and value.is_scalar)
-
-    def _track_channels(self, entry: Entry, column: Column) -> None:
-        incoming = [self.channels.get(slot, "") for slot in entry.sources]
-        items = [item for item in column.values() if item is not None]
-        if out := entry.arguments.get("out"):
-            self.channels[entry.slot] = out.text
-        elif entry.kind == "concat" and all(incoming):
-            self.channels[entry.slot] = " + ".join(f"({text})" for text in incoming)[:1000]
-        elif entry.body and items:
-            self.channels[entry.slot] = self.channels.get(entry.body[-1].slot, "")
-        elif all(item.shape[0] == item.inputs[0].shape[0] for item in items):
-            self.channels[entry.slot] = incoming[0]
 
     def _leaf(self, site: Site, column: Mapping[Case, Node]) -> Piece:
         layers = {case: node.layer for case, node in column.items() if node.layer}
         codes = {case: layer.torch(*column[case].input_shapes) for case, layer in layers.items()}
         forward, has_module = the_same((c.forward, bool(c.module)) for c in codes.values())
-        label, guess = _label(site.entry), partial(self._guesses, site.entry)
+        label, guess = label_of(site.entry), partial(self.guesses.of, site.entry)
         calls = {case: code.module for case, code in codes.items() if code.module}
         module = unify(calls, label, guess) if has_module else None
         slots = unify({case: Call("", code.slots) for case, code in codes.items()}, label, guess)
@@ -178,7 +157,7 @@ class Body:
             return f"{site.handle}[{render(child.key) if named else child.key}]"
 
         opening = _copy(self.variables.enter(entry.input_slot, site.sources[0]), site.sources[0])
-        self.channels[entry.input_slot] = self.channels.get(entry.sources[0], "")
+        self.guesses.enter(entry)
         pieces = self.entries(body, column, handle)
         closing = _copy(site.target, self.variables.of[body[-1].slot])
         lines = [*opening, *(line for piece in pieces for line in piece.lines), *closing]
@@ -227,7 +206,7 @@ class Body:
             pieces.append(rest)
             given = site.entry.repeat.text if site.entry.repeat else ""
             guess = f"({given}) - {singles}" if singles else given
-            count = Hole(f"{_label(site.entry)}_count", counts, (guess,))
+            count = Hole(f"{label_of(site.entry)}_count", counts, (guess,))
             if set(counts.values()) == {1} and len(column) == 1 and "$" not in given:
                 modules.append(rest.module)
             else:
@@ -239,10 +218,6 @@ class Body:
             return _calling(site, _sequential(modules), column)
         lines = [*_copy(carried, site.sources[0]), *lines, *_copy(site.target, carried)]
         return Piece(_module_list(modules), lines)
-
-
-def _label(entry: Entry) -> str:
-    return entry.slot.replace(".", "_")
 
 
 def _shape(column: Column) -> str:

@@ -1,7 +1,5 @@
 """The few definitions that generated PyTorch source may need, and its imports."""
 
-import re
-
 HELPERS = {
     "prepare": '''
 def prepare(layer, weight=None, bias=None, trainable=True):
@@ -48,7 +46,7 @@ class Scale(nn.Module):
         return (x.movedim(1, -1) * self.weight).movedim(-1, 1)
 ''',
 }
-_IMPORTS = {
+IMPORTS = {
     r"\bpartial\(": "from functools import partial\n",
     r"\btorch\.": "import torch",
     r"\bF\.": "import torch.nn.functional as F",
@@ -62,15 +60,3 @@ GLOBAL_NAMES = frozenset(
         *("range", "float", "abs", "int", "round", "min", "max"),
     )
 )
-
-
-def _uses(pattern: str, source: str) -> bool:
-    return re.search(rf"(?<![.\w]){pattern}", re.sub(r"#.*", "", source)) is not None
-
-
-def preamble(body: str) -> str:
-    """The imports and the helper definitions that `body` uses."""
-    helpers = [text.strip() for name, text in HELPERS.items() if _uses(rf"{name}\(", body)]
-    everything = "\n".join([body, *helpers])
-    imports = [line for pattern, line in _IMPORTS.items() if _uses(pattern, everything)]
-    return "\n\n\n".join(["\n".join(imports), *helpers])

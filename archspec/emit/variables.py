@@ -1,4 +1,4 @@
-"""The variables of a generated `forward`.
+"""The variables of a generated `forward` or Keras function.
 
 A value that only the next layer reads lives in one running variable, as people write it. A value
 that is needed later gets a variable of its own, named after its layer.
@@ -7,8 +7,11 @@ that is needed later gets a variable of its own, named after its layer.
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from archspec.emit.torch_signature import Namer
+from archspec.emit.signature import Namer
 from archspec.language.entries import Entry
+from archspec.language.limits import MAX_NESTING
+
+LOOP_INDICES = ["i" * depth for depth in range(1, MAX_NESTING + 2)]
 
 
 class Variables:

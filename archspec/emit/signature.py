@@ -1,4 +1,4 @@
-"""A generated class's constructor arguments: the block's parameters, wherever they fit.
+"""A generated class's or function's arguments: the block's parameters, wherever they fit.
 
 An expression of the spec is used only if it gives the very value that the compiler found, in
 every call. Whatever no expression explains becomes an argument of its own.

@@ -1,0 +1,23 @@
+"""A whole generated file: its docstring, and the imports and helpers that its body uses."""
+
+import re
+from collections.abc import Mapping
+
+from archspec.compiler.graph import Graph
+
+
+def module_text(
+    graph: Graph, shapes: str, body: str, helpers: Mapping[str, str], imports: Mapping[str, str]
+) -> str:
+    """`helpers` has definitions by name, and `imports` has lines by the pattern that needs them."""
+    about = f"{graph.name}: takes {shapes}; {graph.params:,} parameters."
+    docstring = about.replace("\\", "\\\\").replace('"""', '\\"\\"\\"')
+    docstring = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in docstring)
+    used = [text.strip() for name, text in helpers.items() if _uses(rf"{name}\(", body)]
+    code = "\n\n\n".join([*used, body])
+    head = "\n".join(line for pattern, line in imports.items() if _uses(pattern, code))
+    return f'"""{docstring}"""\n\n{head}\n\n\n{code}\n'
+
+
+def _uses(pattern: str, source: str) -> bool:
+    return re.search(rf"(?<![.\w]){pattern}", re.sub(r"#.*", "", source)) is not None
