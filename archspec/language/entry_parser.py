@@ -58,8 +58,9 @@ class Vocabulary:
             return Yaml({}, given.place)
         main = main_argument(KINDS[kind]) if kind in KINDS else next(iter(self.keys_of(kind)), None)
         if main is None:
-            message = f"{kind} takes no arguments, but has {given.describe()}"
-            raise Problem("bad-value", message, f"write - {kind}", given.place)
+            message = f"{kind} takes no bare value, but has {given.describe()}"
+            hint = f"write just - {kind}: sizes are worked out for you"
+            raise Problem("bad-value", message, hint, given.place)
         if given.is_list and given.data and given.data[0].is_mapping and kind != "seq":
             hint = "remove the dashes before the arguments"
             raise Problem("bad-layer", f"the arguments of {kind} are a list", hint, given.place)

@@ -8,7 +8,13 @@ from collections.abc import Collection
 from archspec.language.diagnostics import Place, Problem, shorten
 from archspec.language.limits import MAX_NAME_LENGTH
 
-COMMON_KEYS = ("name", "from", "repeat", "first", "if")
+COMMON_KEYS = {
+    "name": "A name, to refer to it and for its weights' keys.",
+    "from": "The layer or layers that it takes; the one before if left out.",
+    "repeat": "How many times it runs, each time with new weights.",
+    "first": "Arguments that differ in the first repetition.",
+    "if": "A condition; where it is false, the first input is passed on.",
+}
 # What every torch.nn.Module already has; a test compares this with the real class.
 _MODULE_ATTRIBUTES = """
     T_destination add_module apply bfloat16 buffers call_super_init children compile cpu cuda

@@ -11,7 +11,12 @@ import yaml
 
 from archspec.language.diagnostics import Place, Problem, Report, Source, shorten
 from archspec.language.limits import MAX_NESTING, MAX_VALUES
-from archspec.language.syntax import check_flow_scalar, check_key_without_value, explain_syntax
+from archspec.language.syntax import (
+    check_flow_scalar,
+    check_key_without_value,
+    explain_syntax,
+    too_deep,
+)
 from archspec.language.tree import Yaml, read_scalar
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
@@ -89,8 +94,7 @@ class _Builder:
             message = f"the spec has more than {MAX_VALUES:,} values, counting what aliases repeat"
             raise Problem("limit", message, "use blocks and repeat for what recurs", place)
         if len(self.stack) + height > MAX_NESTING:
-            message = f"the YAML nests more than {MAX_NESTING} deep"
-            raise Problem("limit", message, "move the inner layers into a block", place)
+            raise too_deep(place)
 
     def _finish(self, value: Yaml, anchor: str | None, size: int, height: int) -> None:
         if anchor:

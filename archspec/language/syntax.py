@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from archspec.language.diagnostics import Diagnostic, Place, Problem, Source, shorten
+from archspec.language.limits import MAX_NESTING
 
 _LOOKALIKES = {
     **{chr(code): unicodedata.normalize("NFKC", chr(code)) for code in range(0xFF01, 0xFF5F)},
@@ -77,6 +78,8 @@ def explain_syntax(error: Any, source: Source) -> Problem:
         for mark in (error.problem_mark, error.context_mark or error.problem_mark)
     )
     context = error.context or ""
+    if "nesting depth" in error.problem:  # the parser looks ahead, and has a limit of its own
+        return too_deep(here)
     for place in (here, begun):
         if re.match(r"[ -]*\t", place.text):
             place = place._replace(column=place.text.index("\t") + 1)
@@ -106,6 +109,11 @@ def explain_syntax(error: Any, source: Source) -> Problem:
     message = "this line's indentation does not match the lines around it"
     hint = "line up the dashes of a list, and indent a layer's arguments deeper than its kind"
     return Problem("syntax", message, hint, here)
+
+
+def too_deep(place: Place) -> Problem:
+    message = f"the YAML nests more than {MAX_NESTING} deep"
+    return Problem("limit", message, "move the inner layers into a block", place)
 
 
 def _previous_line(place: Place) -> Place:

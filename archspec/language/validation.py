@@ -1,5 +1,6 @@
 """Validating a mapping with pydantic, and saying what is wrong in a spec's own terms."""
 
+import re
 from collections.abc import Collection, Iterator
 from typing import Any, TypeVar, get_args
 
@@ -75,7 +76,8 @@ def _explain(
             parent, home = parent.get(part) or parent, _inner_model(home, part)
         field = home.model_fields.get(key)
         usage = f"{owner}: {example}" if (example := getattr(model, "example", "")) else ""
-        about = f"{key}: {field.description}" if field and field.description else ""
+        about = (field and field.description) or ""
+        about = about and f"{key}: {about[0].lower()}{about[1:]}"
         hint = " ".join(filter(None, [about, usage and f"For example, {usage}"]))
         if detail["type"] == "extra_forbidden":
             where = parent.key_places.get(key, parent.place)
@@ -98,6 +100,10 @@ def _explain(
             if value and value.dynamic and value.is_scalar:
                 message += f" (from {shorten(value.text)})"
                 hint = "divide with //, or use round()" if "whole" in rule else hint
+            elif (
+                "number" in rule and re.fullmatch(r"[a-z_]\w*", str(detail["input"])) and not advice
+            ):
+                hint = f"if it is a var, write ${shorten(detail['input'])}. {hint}"
             yield Diagnostic("error", "bad-value", message, hint, where)
 
 

@@ -65,6 +65,7 @@ class Layer(Record):
     family: ClassVar[Family]
     example: ClassVar[str] = ""  # arguments as they would be typed
     prefix: ClassVar[str | None] = None  # of automatic names, where it is not the kind
+    has_main: ClassVar[bool] = True  # a bare value fills its first argument
     merges: ClassVar[bool] = False  # takes several inputs
     saved: ClassVar[Saved] = Saved()
 
@@ -83,6 +84,10 @@ class Layer(Record):
     def arithmetic(self, *shapes: Shape) -> list[tuple[str, str]]:
         """Labelled lines that work out the layer's sizes as a textbook would."""
         return []
+
+    def effective_arguments(self) -> dict[str, Any]:
+        """Every argument in one spelling, so that equal layers compare equal."""
+        return {key: getattr(self, key) for key in type(self).model_fields}
 
     def own_settings(self) -> list[str]:
         return [

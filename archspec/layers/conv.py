@@ -166,6 +166,10 @@ class Conv(Convolution, Windowed):
     def is_trainable(self) -> bool:
         return self.trainable and (not self.weights or "trainable" in self.model_fields_set)
 
+    def effective_arguments(self) -> dict[str, Any]:
+        implied = {"bias": self.has_bias, "trainable": self.is_trainable}
+        return super().effective_arguments() | implied
+
     def filter_count(self, shape: Shape) -> int:
         if not self.weights:
             return super().filter_count(shape)

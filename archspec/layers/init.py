@@ -22,6 +22,9 @@ class Scheme(NamedTuple):
     name: str  # a matrix scheme, a scaled scheme or "constant"
     value: float = 0.0
 
+    def __str__(self) -> str:
+        return self.name if self.name in _MATRIX_SCHEMES else f"{self.name} {self.value:g}"
+
     def torch(self) -> Name | Call:
         """A function that fills a tensor."""
         value = self.value

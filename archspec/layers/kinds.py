@@ -26,4 +26,6 @@ KINDS: dict[str, type[Layer]] = {layer.kind: layer for layer in _CLASSES}
 
 def main_argument(kind: type[Layer]) -> str | None:
     """The argument that a bare number or list fills."""
-    return "from" if kind.merges else next(iter(kind.model_fields), None)
+    if kind.merges:
+        return "from"
+    return next(iter(kind.model_fields), None) if kind.has_main else None

@@ -53,6 +53,7 @@ class BatchNorm(Norm):
     """Normalises each channel over the batch. Its running statistics are not parameters."""
 
     kind, prefix = "batchnorm", "bn"
+    has_main = False  # `batchnorm: 64` means channels to a PyTorch user, and must not set eps
 
     eps: PositiveNumber = Field(1e-5, description=_EPS)
     momentum: Fraction | None = Field(
@@ -76,7 +77,7 @@ class BatchNorm(Norm):
 class LayerNorm(Norm):
     """Normalises the channels at each position."""
 
-    kind = "layernorm"
+    kind, has_main = "layernorm", False
 
     eps: PositiveNumber = Field(1e-5, description=_EPS)
     elementwise_affine: bool = Field(True, description=_AFFINE)

@@ -109,14 +109,14 @@ class AvgPool(Pool):
             raise ValueProblem("with same never counts padded cells", "give padding as a number")
         return self
 
-    def _is_too_thin(self, shape: Shape) -> bool:
+    def is_too_thin(self, shape: Shape) -> bool:
         """PyTorch's 3-D average pool wants the window to fit the input without its padding."""
         return len(shape) == 4 and any(w.size < w.kernel for w in self.windows(shape))
 
     def infer(self, *shapes: Shape) -> Inference:
         (shape,) = shapes
         result = super().infer(shape)
-        if self.padding != "same" and self._is_too_thin(shape):
+        if self.padding != "same" and self.is_too_thin(shape):
             raise SizeError(
                 "input-too-small",
                 f"a 3-D avgpool window must fit its {format_shape(shape[1:])} input unpadded",
@@ -127,7 +127,7 @@ class AvgPool(Pool):
     def torch(self, *shapes: Shape) -> TorchCode:
         (shape,) = shapes
         windows = self.windows(shape)
-        if is_lopsided(windows) or self._is_too_thin(shape):
+        if is_lopsided(windows) or self.is_too_thin(shape):
             # Dividing by the pooled ones leaves the padded cells out of the mean.
             forward = "{layer}(F.pad({0}, {pad})) / {layer}(F.pad(torch.ones_like({0}), {pad}))"
             module = self.constructor("AvgPool", shape, True)

@@ -14,6 +14,7 @@ from archspec.layers.base import (
     format_shape,
     spatial_sizes,
 )
+from archspec.layers.code import compact
 from archspec.layers.fields import ValueProblem, per_axis, per_axis_schema
 
 PaddingValue = int | tuple[int, ...] | Literal["same"]
@@ -152,6 +153,14 @@ class Windowed(Layer):
 
     def windows(self, shape: Shape) -> tuple[Window, ...]:
         raise NotImplementedError
+
+    def effective_arguments(self) -> dict[str, Any]:
+        arguments = super().effective_arguments()
+        arguments["stride"] = arguments["stride"] or arguments["kernel"]
+        for key in ("kernel", "stride", "padding", "dilation"):
+            if isinstance(arguments.get(key), tuple):
+                arguments[key] = compact(arguments[key])
+        return arguments
 
     def output_sizes(self, shape: Shape) -> Shape:
         spatial_sizes(self.kind, shape)
