@@ -85,7 +85,7 @@ class Augmenter:
             angle = np.radians(random.uniform(-section.rotate, section.rotate, count))
             cos, sin, wide = np.cos(angle), np.sin(angle), size[-1] / size[-2]
             turn = np.tile(np.eye(axes), (count, 1, 1))
-            turn[:, -2:, -2:] = np.moveaxis([[cos, -sin * wide], [sin / wide, cos]], -1, 0)
+            turn[:, -2:, -2:] = np.array([[cos, sin / wide], [-sin * wide, cos]]).T
             linear = linear @ turn
         # One row for each axis of the result, then the offset; grid_sample wants width first.
         return np.concatenate([linear.transpose(0, 2, 1), offset[:, None]], 1)[..., ::-1]

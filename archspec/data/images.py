@@ -86,11 +86,11 @@ def decode(
         if first_frame and Path(path).is_file():
             picture = str(path)  # still undecoded: treat it exactly as its file
     with opened(picture) as image:
+        _scale_transparent_colour(image)  # first: looking for a PNG's EXIF decodes it
         size = upright_size(image)
         if needed and isinstance(picture, str):
             height, width = (side * _DRAFT_MARGIN for side in needed(size))
             image.draft(None, (height, width) if _is_sideways(image) else (width, height))
-        _scale_transparent_colour(image)
         pixels = np.array(_flattened(upright(image), alpha))
     return pixels.reshape(*pixels.shape[:2], -1), size
 

@@ -145,8 +145,9 @@ def _labelled(source: Source, kind: TargetKind) -> Source:
 
 def _with_validation(source: Source, kind: TargetKind, amount: float | None, seed: int) -> Source:
     samples = _training_samples(source)
-    splits = {role: part for role, part in source.splits.items() if role != "all"}
-    splits["train"], notes = samples, list(source.notes)
+    splits, notes = dict(source.splits), list(source.notes)
+    splits.pop("all", None)
+    splits["train"] = samples
     if amount is None and len(splits) == 1:
         amount = USUAL_FRACTION
     if amount and "validation" in splits:
@@ -180,7 +181,7 @@ def _fingerprint(splits: dict[Role, Split], survey: Survey, preprocessing: Prepr
     assert survey.moments is not None
     digest = hashlib.sha256(ascii(preprocessing.classes).encode())
     # Single precision hides the last bits, in which two machines may differ.
-    digest.update(np.float32([survey.moments.mean, survey.moments.std]).tobytes())
+    digest.update(np.array([survey.moments.mean, survey.moments.std], np.float32).tobytes())
     for role, split in sorted(splits.items()):
         digest.update(f"{role} {len(split)} {split.class_counts}".encode())
         if split.targets is not None:

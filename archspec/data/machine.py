@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
-from typing import TypeVar
+from typing import NoReturn, TypeVar
 
 import psutil
 from pydantic import ByteSize, TypeAdapter, ValidationError
@@ -69,19 +69,12 @@ def cores() -> int:
     return max(1, min(count // _processes(), _MOST_CORES))
 
 
-def progress_bar(title: str, total: int | None, show: bool, unit: str = "") -> "tqdm[object]":
+def progress_bar(title: str, total: int | None, show: bool, unit: str = "") -> "tqdm[NoReturn]":
     """A bar that appears only on a terminal, and only for work that takes a while."""
-    bar: tqdm[object] = tqdm(
-        None,  # type: ignore[arg-type]
-        title,
-        total,
-        leave=False,
-        unit=unit,
-        unit_scale=True,
-        delay=1,
-        disable=None if show else True,
+    hidden = None if show else True
+    return tqdm(
+        desc=title, total=total, unit=unit, unit_scale=True, leave=False, delay=1, disable=hidden
     )
-    return bar
 
 
 def in_threads(

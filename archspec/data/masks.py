@@ -25,7 +25,8 @@ def mask_codes(path: str) -> Codes:
         if len(image.getbands()) == 1:
             return np.asarray(image).astype(np.int64)
         red, green, blue = np.moveaxis(np.asarray(image.convert("RGB")).astype(np.int64), -1, 0)
-    return np.where((red == green) & (red == blue), red, _COLOUR + (red << 16 | green << 8 | blue))
+    colours: Codes = _COLOUR + (red << 16 | green << 8 | blue)
+    return np.where((red == green) & (red == blue), red, colours)
 
 
 def _has_grey_palette(image: Image.Image) -> bool:

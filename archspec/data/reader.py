@@ -1,5 +1,6 @@
 """Decoding and fitting samples. Training, evaluation and prediction all read through here."""
 
+import math
 from contextlib import nullcontext
 from typing import Any, NamedTuple
 
@@ -36,7 +37,7 @@ def unreadable(faults: list[str]) -> ArchspecError:
 
 
 def _tensor(array: Array) -> torch.Tensor:
-    return torch.from_numpy(np.require(array, requirements="CW"))
+    return torch.from_numpy(np.require(array, requirements=("C", "W")))
 
 
 class Reader:
@@ -70,7 +71,8 @@ class Reader:
 
     @property
     def sample_bytes(self) -> int:
-        return sum(part.nbytes for part in self.allocate(1) if part is not None)
+        parts = [part for part in self.allocate(0) if part is not None]
+        return sum(part.itemsize * math.prod(part.shape[1:]) for part in parts)
 
     def already_fitted(self) -> Array | None:
         """The source's own array, where that needs no change and so no copy."""

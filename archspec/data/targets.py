@@ -49,7 +49,7 @@ def _check_finite(samples: Samples) -> None:
     if labels is not None and labels.dtype.kind == "f":
         bad = np.flatnonzero(~np.isfinite(labels).reshape(len(labels), -1).all(1))
         if len(bad):
-            names = some([samples.name(position) for position in bad])
+            names = some([samples.name(position) for position in bad.tolist()])
             raise ArchspecError(f"the label is NaN or infinite for {names}")
 
 

@@ -76,7 +76,7 @@ def kind_of_values(array: Array, is_picture: bool) -> Values:
 
 
 def white_of(array: Array, values: Values) -> int:
-    """The value of white in pixels given to a network that was trained on `values`."""
+    """The value of white in a channels-last batch, for a network trained on `values`."""
     if values == "numbers":
         return 1
     if array.dtype == np.uint8:
@@ -88,7 +88,10 @@ def white_of(array: Array, values: Values) -> int:
             "from 0 to 255 or from 0 to 1, and normalises them itself"
         )
     # Resampling and noise overshoot a little, so the training data's own scale gets the benefit.
-    return 1 if high <= (32 if values == "0..1" else 1.25) else 255
+    if values == "0..1":
+        return 1 if high <= 32 else 255
+    is_fractional_picture = array.ndim == 4 and array.dtype.kind in "fb"
+    return 1 if is_fractional_picture and high <= 1.25 else 255
 
 
 def stored(array: Array, white: int, values: Values) -> Array:

@@ -1,5 +1,7 @@
 """What a table's columns are: image paths or input numbers, labels, and the split."""
 
+import re
+import unicodedata
 from dataclasses import replace
 from pathlib import Path
 
@@ -22,6 +24,7 @@ from archspec.errors import ArchspecError
 
 _ID_NAMES = ("", "id", "index", "unnamed: 0")
 _SPLIT_NAMES = ("split", "set", "subset")
+_MISSING = ("na", "nan", "null", "none")
 _LABEL_HINT = "give the table a header row that names the label's column `label`"
 
 
@@ -41,7 +44,7 @@ def read_table(path: Path, wanted: Wanted) -> Source:
         samples, labels = masked_files(_paths(table, images), _paths(table, masks)), []
     elif paths:
         labels = _labels_of_images(table, free, wanted)
-        samples = image_files(_paths(table, paths[0]), _labels(table, labels))
+        samples = image_files(_paths(table, paths[0]), _image_labels(table, labels, wanted))
     else:
         inputs, labels = _inputs_and_labels(table, free, wanted)
         samples = _numbers(table, inputs, labels)
@@ -105,9 +108,9 @@ def _inputs_and_labels(
     spare = len(free) - wanted.input_size
     text = [column for column in free if table.is_text(column)]
     # In x,y,z,kind the column y is an input.
-    if labels and table.title(labels[0]).lower() == "y" and spare != len(text or labels):
-        labels = []
-    if labels and text and table.title(labels[0]).lower() == "y" and labels != text:
+    is_y = [table.title(column).lower() for column in labels] == ["y"]
+    beside_x = bool(_find(table, free, ("x",))) and labels != free[-1:]
+    if is_y and (beside_x or not spare):
         labels = []
     if not labels and len(text) == 1:
         labels = text
@@ -156,8 +159,36 @@ def _looks_like_classes(column: Array) -> bool:
 
 def _labels(table: Table, columns: list[int]) -> Array | None:
     if len(columns) == 1 and table.is_text(columns[0]):
-        return np.array([cell for _, cell in table.text(columns[0])])
+        cells = table.text(columns[0])
+        names = {cell for _, cell in cells}
+        # Cells such as $1500 or 12 kg are numbers to be corrected, not one class a row.
+        if 2 * len(names) <= len(cells) or not all(re.match(r"\W*\d", name) for name in names):
+            return _class_names(table, cells)
     return table.numbers(columns)[1] if columns else None
+
+
+def _class_names(table: Table, cells: list[tuple[int, str]]) -> Array:
+    """Refuses slips of typing, which would be classes of their own. Single letters keep case."""
+    seen: dict[str, tuple[int, str]] = {}
+    for line, cell in cells:
+        plain = unicodedata.normalize("NFKC", cell).casefold().rstrip(".")
+        first_line, first = seen.setdefault(plain, (line, cell))
+        if len(plain) > 1 and len({unicodedata.normalize("NFC", c) for c in (cell, first)}) > 1:
+            raise ArchspecError(
+                f"{table.path} has the label {first!r} on line {first_line} "
+                f"and {cell!r} on line {line}",
+                "spell each class one way",
+            )
+    return np.array([cell for _, cell in cells])
+
+
+def _image_labels(table: Table, columns: list[int], wanted: Wanted) -> Array | None:
+    """Classes such as 0 to 9 and then A to Z are text, although the first rows are numbers."""
+    if len(columns) == 1 and wanted.output_size > 1:
+        cells = table.text(columns[0])
+        if any(cell.isalpha() and cell.lower() not in _MISSING for _, cell in cells):
+            return _class_names(table, cells)
+    return _labels(table, columns)
 
 
 def _numbers(table: Table, inputs: list[int], labels: list[int]) -> Samples:
@@ -174,9 +205,8 @@ def _paths(table: Table, column: int) -> list[str]:
     """Paths count from the table's folder, or from the folder in it that has the first image."""
     cells = [cell.replace("\\", "/") for _, cell in table.text(column)]
     beside = table.path.parent
-    bases = (beside, beside / table.path.stem, beside / "images", beside / "masks")
-    if "mask" in table.title(column).lower():
-        bases = (beside, beside / "masks")
+    inner = ["masks"] if "mask" in table.title(column).lower() else [table.path.stem, "images"]
+    bases = [beside, *(beside / name for name in inner)]
     base = next((base for base in bases if (base / cells[0]).is_file()), beside)
     return [str(base / cell) for cell in cells]
 

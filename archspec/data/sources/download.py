@@ -27,8 +27,8 @@ def download(urls: Sequence[str], md5: str, path: Path, progress: bool) -> None:
             _fetch(url, md5, path, progress)
             return
         except (OSError, http.client.HTTPException, DownloadError) as error:
-            if getattr(error, "filename", None) == str(path) and getattr(error, "errno", None):
-                raise DownloadError(f"cannot write {path}: {error.args[-1]}") from None
+            if isinstance(error, OSError) and error.errno and error.filename:
+                raise DownloadError(f"cannot write {path}: {error.strerror}") from None
             causes.append(f"{url}: {getattr(error, 'reason', None) or str(error) or 'timed out'}")
     raise DownloadError("; ".join(causes))
 

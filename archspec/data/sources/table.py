@@ -4,6 +4,7 @@ import csv
 import io
 import math
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import islice
@@ -25,7 +26,7 @@ _NUMBER = re.compile(r"[-+−]?(\d[\d.,' \u00a0\u202f]*|[.,]\d+)([eE][-+]?\d+)?"
 _GROUPS = r"[-+]?[1-9]\d{0,2}(%s\d{3})+"
 _COMMA_GROUPS = re.compile(_GROUPS % "," + r"(\.\d+)?")
 _POINT_GROUPS = re.compile(_GROUPS % r"\." + r"(,\d+)?")
-_SPACE_GROUPS = re.compile(_GROUPS % "[' \u00a0\u202f]" + r"([.,]\d+)?")
+_SPACE_GROUPS = re.compile(_GROUPS % "[' ]" + r"([.,]\d+)?")
 
 
 def is_number(cell: str) -> bool:
@@ -140,7 +141,7 @@ class Table:
         return lines, np.frombuffer(content.getbuffer()).reshape(len(lines), len(columns))
 
     def _number(self, line: int, column: int, row: list[str]) -> float:
-        cell = text = row[column].strip().replace("−", "-")
+        cell = text = unicodedata.normalize("NFKC", row[column]).strip().replace("−", "-")
         if _SPACE_GROUPS.fullmatch(cell):
             text = re.sub(r"[^-+\d.,]", "", cell)
         elif _COMMA_GROUPS.fullmatch(cell) and ("." in cell or cell.count(",") > 1):
@@ -175,7 +176,8 @@ class Table:
 
     def _fault(self, line: int, column: int, cause: str) -> ArchspecError:
         return ArchspecError(
-            f"{self.path}:{line}: {self.title(column)} {cause}", "fill it in, or remove the row"
+            f"{self.path}:{line}: {self.title(column)} {cause}",
+            "correct the cell, or remove its row or column",
         )
 
 
