@@ -7,12 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from archspec.api import Network as Network
+    from archspec.api import export as export
     from archspec.api import load as load
     from archspec.api import load_run as load_run
     from archspec.api import loads as loads
     from archspec.api import train as train
     from archspec.errors import ArchspecError as ArchspecError
     from archspec.language.diagnostics import SpecError as SpecError
+    from archspec.runtime.weights import read_weights as read_weights
 
 __version__ = "0.1.0"
 
@@ -20,9 +22,11 @@ _HOMES = {
     "ArchspecError": "archspec.errors",
     "Network": "archspec.api",
     "SpecError": "archspec.language.diagnostics",
+    "export": "archspec.api",
     "load": "archspec.api",
     "load_run": "archspec.api",
     "loads": "archspec.api",
+    "read_weights": "archspec.runtime.weights",
     "train": "archspec.api",
 }
 __all__ = sorted(_HOMES)

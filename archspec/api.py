@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     import networkx
     from torch import nn
 
+    from archspec.runtime.weights import Weights
+
     from archspec.training.run import Run
 
 
@@ -53,11 +55,28 @@ class Network(Spec):
         """Each layer's arithmetic."""
         return explain_text(table_rows(self.graph))
 
-    def to_torch(self) -> "nn.Module":
-        """A plain PyTorch module with fresh weights."""
+    def to_torch(
+        self, weights: "str | Path | Weights | None" = None, new_head: bool = False
+    ) -> "nn.Module":
+        """A plain PyTorch module, with fresh weights or with `weights`.
+
+        Those are a file, a run folder, `torchvision:NAME` or `hf:REPO`. With `new_head`, a last
+        layer that they have for another number of classes stays fresh.
+        """
         from archspec.runtime.module import build_module
 
-        return build_module(self.graph)
+        module = build_module(self.graph)
+        if weights is not None:
+            from archspec.runtime.weights import load_weights
+
+            load_weights(module, self, weights, new_head)
+        return module
+
+    def to_source(self, framework: str = "pytorch") -> str:
+        """A Python file for "pytorch", with the class `Model`, or "keras", with `build_model`."""
+        from archspec.runtime.export import source_of
+
+        return source_of(self, framework)
 
     def to_networkx(self) -> "networkx.DiGraph[str]":
         """Inputs and layers by name, with `kind`, `shape`, `params` and `macs`."""
@@ -113,3 +132,16 @@ def load_run(path: str | Path, device: str | None = None) -> "Run":
     from archspec.training.run import Run
 
     return Run(path, device)
+
+
+def export(
+    model: "Spec | Run", path: str | Path, to: str | None = None, *, force: bool = False
+) -> list[Path]:
+    """Write a network, or a run with its weights, as "pytorch", "keras" or "onnx".
+
+    Returns the files written. `force` replaces files that exist.
+    """
+    from archspec.runtime.export import export_files
+
+    spec, run = (model, None) if isinstance(model, Spec) else (model.spec, model)
+    return export_files(spec, run, Path(path).expanduser(), to, force).files

@@ -16,6 +16,7 @@ COMMANDS = {
     "train": "train a network, and leave a run folder",
     "eval": "measure a finished run",
     "predict": "label files with a finished run",
+    "export": "write a spec or a run as PyTorch, Keras or ONNX",
     "diff": "compare two specs",
     "list": "list the bundled specs",
     "new": "copy a bundled spec to edit",

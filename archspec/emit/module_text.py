@@ -16,7 +16,11 @@ def module_text(
     used = [text.strip() for name, text in helpers.items() if _uses(rf"{name}\(", body)]
     code = "\n\n\n".join([*used, body])
     head = "\n".join(line for pattern, line in imports.items() if _uses(pattern, code))
-    return f'"""{docstring}"""\n\n{head}\n\n\n{code}\n'
+    for package in set(re.findall(r"from \w+ import ", head)):  # one line for each package
+        first, found, rest = head.partition(package)
+        head = first + found + rest.replace(f"\n{package}", ", ")
+    gap = "\n" * (3 if code.startswith(("class ", "def ", "@")) else 2)
+    return f'"""{docstring}"""\n\n{head}{gap}{code}\n'
 
 
 def _uses(pattern: str, source: str) -> bool:

@@ -97,6 +97,7 @@ class Signature:
         self.python_names = {key: names.fresh(_OWN_NAMES.get(key, key)) for key in self.scopes[0]}
         self.used: set[str] = set()
         self.extra: dict[str, dict[int, Any]] = {}
+        self.lent: dict[str, str] = {}
         self.known = [f"${key}" for key in self.scopes[0] if key != "i"]
 
     def fill(self, code: Any) -> Any:
@@ -112,6 +113,10 @@ class Signature:
                 return expression
         if hole.is_constant:
             return hole.any_value
+        for name in filter(None, map(self.lent.get, hole.guesses)):
+            merged = values | self.extra[name]
+            if all(repr(merged[call]) == repr(value) for call, value in values.items()):
+                self.extra[name] = merged  # an earlier use was skipped in some calls
         for name, given in self.extra.items():
             if all(call in given and repr(given[call]) == repr(v) for call, v in values.items()):
                 return Name(name)
@@ -121,6 +126,8 @@ class Signature:
         )
         name = self.python_names.pop(lent) if lent else self.names.fresh(hole.name)
         self.extra[name] = values
+        if lent:
+            self.lent[f"${lent}"] = name
         return Name(name)
 
     def _verified(self, text: str, values: Mapping[int, Any]) -> Name | None:

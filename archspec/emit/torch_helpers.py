@@ -47,7 +47,9 @@ class Scale(nn.Module):
 ''',
 }
 IMPORTS = {
-    r"\bpartial\(": "from functools import partial\n",
+    r"\bpartial\(": "from functools import partial",
+    r"\bPath\(": "from pathlib import Path",
+    r"\b(partial|Path)\(": "",  # a blank line after the standard library
     r"\btorch\.": "import torch",
     r"\bF\.": "import torch.nn.functional as F",
     r"\bnn\.": "from torch import nn",
@@ -57,6 +59,7 @@ GLOBAL_NAMES = frozenset(
     (
         *HELPERS,
         *("Model", "partial", "torch", "F", "nn", "self", "super"),
+        *("Path", "CLASSES", "PREPROCESSING", "WEIGHTS"),
         *("range", "float", "abs", "int", "round", "min", "max"),
     )
 )

@@ -1,0 +1,147 @@
+"""ONNX, through PyTorch's exporter, and checked in ONNX Runtime."""
+
+import logging
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from math import prod
+from typing import Any
+
+import onnxruntime
+import torch
+from torch import Tensor, nn
+
+from archspec.compiler.graph import Graph, Node
+from archspec.compiler.memory import BYTES_PER_VALUE
+from archspec.compiler.spec import Spec
+from archspec.data import available_memory
+from archspec.errors import ArchspecError
+from archspec.layers.base import Shape
+from archspec.runtime.comparison import OutputsDiffer, largest_difference, sample_inputs
+from archspec.runtime.flat import flat_forward
+from archspec.runtime.module import build_module
+
+OPSET = 20
+MAX_WEIGHT_BYTES = 2_000_000_000  # a protocol buffer ends at 2 GiB
+_MAPS_IN_MEMORY = 16  # a few feature maps at once, for three samples and two runtimes
+_ADVICE = "export to pytorch or keras"
+
+
+class _Refused(Exception):
+    """The exporter or ONNX Runtime cannot handle the module."""
+
+
+def checked_onnx(
+    spec: Spec, trained: nn.Module | None, notes: Mapping[str, str]
+) -> tuple[bytes, float]:
+    """The file, with `notes` as metadata, and how far its outputs differ from the module's."""
+    graph = spec.graph
+    _require_room(spec)
+    with torch.random.fork_rng([], device_type="cpu"):
+        torch.default_generator.manual_seed(0)
+        module = (build_module(graph) if trained is None else trained).eval()
+    shapes = [node.shape or () for node in graph.inputs]
+    names = ([node.name for node in graph.inputs], _output_names(graph))
+    try:
+        return _export(module, shapes, names, {"name": graph.name, **notes})
+    except (OutputsDiffer, _Refused) as fault:
+        raise _blame(spec, module, fault) from None
+
+
+def _require_room(spec: Spec) -> None:
+    graph = spec.graph
+    size = (graph.params + graph.statistics) * BYTES_PER_VALUE
+    if size > MAX_WEIGHT_BYTES:
+        message = f"one ONNX file holds 2 GB, but the weights take {size / 1e9:,.1f} GB"
+        heaviest = max(graph.nodes, key=lambda node: node.params)
+        raise spec.error(heaviest, "too-large", message, f"make this layer smaller, or {_ADVICE}")
+    widest = max((*graph.inputs, *graph.nodes), key=lambda node: prod(node.shape or ()))
+    if prod(widest.shape or ()) * BYTES_PER_VALUE * _MAPS_IN_MEMORY > available_memory():
+        message = f"there is too little memory to run {widest.name} and check the ONNX file"
+        raise spec.error(widest, "too-large", message, f"make the input smaller, or {_ADVICE}")
+
+
+def _output_names(graph: Graph) -> list[str]:
+    slots = ["output"] if len(graph.outputs) == 1 else graph.document.outputs
+    inputs = {node.name for node in graph.inputs}
+    return [f"{slot}.out" if slot in inputs else slot for slot in slots]
+
+
+def _export(
+    module: nn.Module,
+    shapes: Sequence[Shape],
+    names: tuple[list[str] | None, list[str] | None] = (None, None),
+    notes: Mapping[str, str] | None = None,
+) -> tuple[bytes, float]:
+    batch = torch.export.Dim("batch")
+    try:
+        with _quiet():
+            program = torch.onnx.export(
+                module,
+                sample_inputs(shapes, 2),  # a batch of 1 would be taken for a fixed size
+                input_names=names[0],
+                output_names=names[1],
+                dynamic_shapes=tuple({0: batch} for _ in shapes),
+                opset_version=OPSET,
+                dynamo=True,
+                verbose=False,
+            )
+        assert program is not None
+        for node in program.model.graph.all_nodes():
+            node.metadata_props.clear()  # stack traces, with this computer's paths
+        program.model.metadata_props.update(notes or {})
+        content = program.model_proto.SerializeToString()
+        session = open_onnx(content)
+        return content, largest_difference(module, shapes, lambda x: run_onnx(session, x))
+    except (OutputsDiffer, MemoryError):
+        raise
+    except Exception as error:  # neither library has a base class for its errors
+        cause = str(error.__cause__ or error).strip().partition("\n")[0]
+        raise _Refused(f"it cannot be converted or run: {cause}") from error
+
+
+def open_onnx(content: bytes) -> Any:
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = 4  # its errors are raised as well
+    options.intra_op_num_threads = torch.get_num_threads()
+    return onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
+
+
+def run_onnx(session: Any, inputs: Sequence[Tensor]) -> list[Any]:
+    feed = {given.name: x.numpy() for given, x in zip(session.get_inputs(), inputs, strict=True)}
+    return list(session.run(None, feed))
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """The exporter's notes are about its own workings; our check speaks for the result."""
+    level = logging.root.manager.disable
+    logging.disable(logging.CRITICAL)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        logging.disable(level)
+
+
+class _Alone(nn.Module):
+    """One layer of a module, for layers with one input."""
+
+    def __init__(self, module: nn.Module, node: Node) -> None:
+        super().__init__()
+        self.whole, self.node = module, node
+
+    def forward(self, x: Tensor) -> Tensor:
+        return flat_forward(self.whole, self.node.inputs, [self.node], [self.node])(x)[0]
+
+
+def _blame(spec: Spec, module: nn.Module, fault: Exception) -> ArchspecError:
+    """Export each layer alone, to find the line at fault."""
+    distinct = {(n.place, n.input_shapes): n for n in spec.graph.nodes if len(n.inputs) == 1}
+    for node in sorted(distinct.values(), key=lambda node: bool(node.tensors)):
+        try:
+            _export(_Alone(module, node).eval(), node.input_shapes)
+        except (OutputsDiffer, _Refused) as own:
+            message = f"this {node.kind} does not survive export to ONNX: {own}"
+            return spec.error(node, "cannot-export", message, f"change its options, or {_ADVICE}")
+    return ArchspecError(f"the ONNX file was not written, because {fault}", _ADVICE)
