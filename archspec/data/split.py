@@ -68,6 +68,8 @@ def build_splits(
         for role, part in sorted(source.splits.items(), key=lambda entry: entry[0] != "train")
     }
     survey, room = Survey(), memory_allowance()
+    if sum(len(split) * split.reader.sample_bytes for split in splits.values()) > room:
+        room //= 2  # the other half is for the workers that stream the rest
     for role, split in splits.items():
         size, samples = len(split) * split.reader.sample_bytes, split.reader.samples
         is_array = isinstance(samples.inputs, np.ndarray)

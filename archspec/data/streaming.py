@@ -22,6 +22,8 @@ Request = tuple[Array, tuple[int, ...]]  # the arguments of Reader.read
 _MOST_WORKERS = 8
 # Two batches are asked of a worker at a time, and each is copied once on its way through the pipe.
 _BATCHES_A_WORKER = 4
+# What an idle worker takes: the pages that it touches, or a torch of its own.
+_FORKED_BYTES, _SPAWNED_BYTES = 20_000_000, 250_000_000
 
 
 class _Requests(Dataset[Rows]):
@@ -80,7 +82,8 @@ class Stream:
             return (self._reader.read(*request) for request in requests)
         self._requests[:] = requests
         if self._loader is None:
-            affordable = memory_allowance() // (_BATCHES_A_WORKER * self._batch_bytes)
+            own = _FORKED_BYTES if method == "fork" else _SPAWNED_BYTES
+            affordable = memory_allowance() // 2 // (own + _BATCHES_A_WORKER * self._batch_bytes)
             self._loader = DataLoader(
                 _Requests(self._reader),
                 batch_size=None,

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, GetJsonSchemaHandler, model_validator
 
 from archspec.layers.fields import MAX_INTEGER, AnyCase, Record
 
@@ -56,6 +56,21 @@ class AugmentSection(Record):
                 raise ValueError(f"lists {name} twice")
             strengths |= named
         return strengths
+
+    @classmethod
+    def __get_pydantic_json_schema__(
+        cls, core_schema: Any, handler: GetJsonSchemaHandler
+    ) -> dict[str, Any]:
+        """The schema of all the spellings that the validators take."""
+        mapping = handler.resolve_ref_schema(handler(core_schema))
+        switches = {
+            key: {"anyOf": [strength, {"type": "boolean"}], "description": strength["description"]}
+            for key, strength in mapping["properties"].items()
+        }
+        strengths = mapping | {"properties": switches}
+        name = {"enum": list(cls.model_fields)}
+        listed = {"type": "array", "items": {"anyOf": [name, strengths]}}
+        return {"anyOf": [strengths, listed, name, {"enum": [False, "none"]}]}
 
     @property
     def active(self) -> tuple[str, ...]:

@@ -1,3 +1,4 @@
+import jsonschema
 import numpy as np
 import pytest
 import torch
@@ -31,6 +32,12 @@ def test_a_list_and_a_mapping_say_the_same():
     assert mapping.active == ("flip", "shift")
     assert AugmentSection.model_validate("cutout").active == ("cutout",)
     assert AugmentSection.model_validate([]).active == ()
+
+
+def test_the_schema_takes_each_spelling():
+    validator = jsonschema.Draft7Validator(AugmentSection.model_json_schema())
+    assert all(map(validator.is_valid, ["flip", ["flip", {"shift": 4}], {"crop": True}, False]))
+    assert not any(map(validator.is_valid, ["blur", ["blur"], {"crop": 2}, {"blur": 1}]))
 
 
 @pytest.mark.parametrize(
