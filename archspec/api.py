@@ -16,7 +16,6 @@ if TYPE_CHECKING:
     from torch import nn
 
     from archspec.runtime.weights import Weights
-
     from archspec.training.run import Run
 
 
