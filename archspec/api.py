@@ -1,5 +1,6 @@
 """The Python API. PyTorch is imported only by the calls that need it."""
 
+import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -68,7 +69,9 @@ class Network(Spec):
         if weights is not None:
             from archspec.runtime.weights import load_weights
 
-            load_weights(module, self, weights, new_head)
+            loaded = load_weights(module, self, weights, new_head)
+            if loaded.replaced and not new_head:
+                warnings.warn("; ".join(loaded.notes), stacklevel=2)
         return module
 
     def to_source(self, framework: str = "pytorch") -> str:

@@ -1,9 +1,9 @@
 """Reading a safetensors file or a PyTorch state dict, without running any code in it."""
 
 import argparse
-import pickle
 import re
 import warnings
+import zipfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -67,7 +67,7 @@ def _unpickled(path: Path) -> Any:
         raise
     except Exception as error:  # a damaged pickle can raise nearly anything
         needed = re.search(r"GLOBAL ([\w.]+)", str(error))
-        if needed and isinstance(error, pickle.UnpicklingError):
+        if needed and zipfile.is_zipfile(path):  # so the name is not merely cut short
             message = f"{path} holds a Python object ({needed[1]}), and loading it could run code"
             raise ArchspecError(message, _SAVE_HINT) from None
         if "TorchScript" in str(error):
