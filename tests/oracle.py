@@ -163,6 +163,8 @@ class Oracle:
                 return x.narrow(1, a["channels"][0], a["channels"][1] - a["channels"][0])
             case "pad" | "crop":
                 pairs = [per_axis(amount, 2) for amount in per_axis(a["amount"], rank)]
+                if "mode" in a:
+                    return F.pad(x, [n for pair in reversed(pairs) for n in pair], a["mode"])
                 if kind == "pad":
                     return pad(x, pairs, a.get("value", 0.0))
                 for axis, (before, after) in enumerate(pairs, 2):

@@ -10,7 +10,7 @@ import yaml
 
 ACTIVATIONS = [
     *("relu", "relu6", "leaky_relu", "elu", "gelu", "silu", "hardswish", "hardsigmoid"),
-    *("sigmoid", "tanh", "softmax", "log_softmax", "identity"),
+    *("sigmoid", "tanh", "softmax", "log_softmax", "mish", "identity"),
 ]
 SINGLE_INPUT_KINDS = [
     *("conv", "conv_transpose", "fc", "maxpool", "avgpool"),
@@ -52,6 +52,7 @@ def random_layer(rng, kind, rank):
     pairs = [[rng.randint(0, 2), rng.randint(0, 2)] for _ in range(max(rank, 1))]
     start = rng.randint(0, 2)
     mode = rng.choice(["nearest", "linear", "bilinear", "bicubic", "trilinear"])
+    fill = some(mode=rng.choice(["reflect", "replicate", "circular"])) or some(value=0.5)
     arguments = {
         "conv": conv,
         "conv_transpose": conv | (some(output_padding=axes(0, 1)) if padding != "same" else {}),
@@ -63,13 +64,13 @@ def random_layer(rng, kind, rank):
         "layernorm": some(eps=1e-2, elementwise_affine=coin(), bias=coin()) | activation,
         "groupnorm": {"num_groups": rng.randint(1, 2), "eps": 1e-2, **some(affine=coin())},
         "lrn": {"size": rng.randint(1, 5), **some(alpha=0.5, beta=0.6, k=2)},
-        "dropout": {"p": 0.3},
+        "dropout": {"p": 0.3, **some(channels=True)},
         "drop_path": {"p": 0.3},
         "scale": some(init=0.5),
         "reshape": {"shape": rng.choice([[-1], [2, -1], [-1, 1, 2], [1, -1, 1, 1]])},
         "shuffle": {"groups": rng.randint(1, 3)},
         "slice": {"channels": [start, start + rng.randint(1, 2)]},
-        "pad": {"amount": rng.choice([axes(0, 2), pairs]), **some(value=0.5)},
+        "pad": {"amount": rng.choice([axes(0, 2), pairs]), **fill},
         "crop": {"amount": rng.choice([axes(0, 1), pairs])},
         "upsample": {"scale": axes(1, 3), **some(mode=mode)},
         "leaky_relu": some(slope=0.2),

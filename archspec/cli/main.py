@@ -1,7 +1,9 @@
 """The `archspec` command. Only the chosen command's module is imported."""
 
 import argparse
+import atexit
 import codecs
+import gc
 import io
 import os
 import sys
@@ -14,6 +16,7 @@ from archspec.errors import ArchspecError
 COMMANDS = {
     "check": "check a spec, and show each layer's shape, parameters and MACs",
     "train": "train a network, and leave a run folder",
+    "draw": "draw a network as SVG, PNG, PDF, DOT or a web page",
     "eval": "measure a finished run",
     "predict": "label files with a finished run",
     "export": "write a spec or a run as PyTorch, Keras or ONNX",
@@ -52,6 +55,11 @@ def _plain_text(error: UnicodeError) -> tuple[str, int]:
 
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
+    if argv is None:
+        # Imports make many objects and no garbage. Searching them for cycles, at the start and
+        # again on exit, would take a sixth of the time of a check.
+        gc.set_threshold(200_000)
+        atexit.register(gc.freeze)
     codecs.register_error("archspec", _plain_text)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):

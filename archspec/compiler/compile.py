@@ -6,6 +6,7 @@ from archspec.compiler.expander import Expander
 from archspec.compiler.graph import Graph
 from archspec.compiler.input_search import suggest_inputs
 from archspec.compiler.review import review
+from archspec.compiler.weight_names import review_weight_names
 from archspec.language.diagnostics import Problem, Report, printable
 from archspec.language.document import Document
 from archspec.language.expressions import UNKNOWN, Scope, Unknown, check_names, evaluate
@@ -40,7 +41,7 @@ def compile_document(document: Document, fallback_title: str, report: Report) ->
     if expander.size_errors:
         suggest_inputs(expander, graph)
     if not report.has_errors:
-        for diagnostic in review(graph, expander):
+        for diagnostic in (*review(graph, expander), *review_weight_names(graph)):
             report.add(diagnostic)
     return Compiled(graph, train)
 

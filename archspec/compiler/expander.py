@@ -1,13 +1,14 @@
 """Expanding blocks and repetitions and inferring shapes, in one pass."""
 
+from collections import ChainMap
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from archspec.compiler.graph import Graph, Group, Node
 from archspec.compiler.leaves import Leaves
 from archspec.language.diagnostics import Caller, Diagnostic, Problem, Report, Stop
-from archspec.language.document import Document, too_many_layers, walk
-from archspec.language.entries import Block, Entry
+from archspec.language.document import Document, walk
+from archspec.language.entries import Block, Entry, too_many_layers
 from archspec.language.expressions import UNKNOWN, Scope, Unknown, evaluate
 from archspec.language.limits import MAX_LAYERS, MAX_NESTING
 from archspec.language.tree import Yaml, describe
@@ -66,7 +67,7 @@ class Expander:
         place = document.tree.key_places.get("input") or document.tree.place
         inputs = tuple(Node(name, "input", place, shape=shape) for name, shape in shapes.items())
         frame = Frame(dict(zip(shapes, inputs, strict=True)), {})
-        steps = self._entries(document.entries, frame, Path(""), self.variables)
+        steps = self._entries(document.entries, frame, Path(""), {})
         outputs = tuple(frame.slots[slot] for slot in document.outputs)
         root = Group("", "network", None, inputs, outputs[0], steps)
         return Graph(title, inputs, tuple(self.nodes), outputs, root, document, self.variables)
@@ -113,7 +114,7 @@ class Expander:
         self, entry: Entry, inputs: Inputs, frame: Frame, path: Path, scope: Scope
     ) -> Item | None:
         assert entry.repeat is not None
-        value = evaluate(entry.repeat, {"i": 0, "in": _channels(inputs), **scope})
+        value = evaluate(entry.repeat, self._with_vars({"i": 0, "in": _channels(inputs), **scope}))
         if isinstance(value, int | float) and value > MAX_LAYERS:
             raise too_many_layers(entry.repeat.place)
         try:
@@ -154,7 +155,7 @@ class Expander:
             self._stop(too_many_layers(frame.callers[-1].place if frame.callers else entry.place))
         if entry.layer_class is None and "in" not in scope:
             scope = {**scope, "in": _channels(inputs)}
-        if entry.condition is not None and not _holds(entry.condition, scope):
+        if entry.condition is not None and not _holds(entry.condition, self._with_vars(scope)):
             self._skip(entry, inputs, frame)
             return None
         arguments = arguments or entry.arguments
@@ -176,11 +177,15 @@ class Expander:
         values = self._parameters(block, arguments, inputs, scope)
         callers = (Caller(path.name, entry.place), *frame.callers)
         inner = Frame(dict(zip(block.inputs, inputs, strict=True)), {}, callers, frame.depth)
-        steps = self._entries(block.entries, inner, path, {**self.variables, **values})
+        steps = self._entries(block.entries, inner, path, values)
         output = inner.slots[block.entries[-1].slot]
         return Group(
             path.name, "block", entry, inputs, output, steps, block.name, values, path.shares
         )
+
+    def _with_vars(self, scope: Scope) -> Scope:
+        """A scope holds only `in`, `i` and parameters, so that it is cheap to copy."""
+        return ChainMap(scope, self.variables)  # type: ignore[arg-type]
 
     def _stop(self, problem: Problem) -> None:
         self.report.add(problem.diagnostic)
@@ -195,9 +200,9 @@ class Expander:
         for name, default in block.params.items():
             try:
                 if name in arguments.data or default is None:
-                    values[name] = evaluate(arguments.data[name], scope)
+                    values[name] = evaluate(arguments.data[name], self._with_vars(scope))
                 else:
-                    values[name] = evaluate(default, {**self.variables, **values})
+                    values[name] = evaluate(default, self._with_vars(values))
             except Unknown:
                 values[name] = UNKNOWN
         return values
@@ -205,7 +210,7 @@ class Expander:
     def _leaf(
         self, entry: Entry, arguments: Yaml, inputs: Inputs, frame: Frame, path: Path, scope: Scope
     ) -> Node:
-        layer = self.leaves.layer(entry, arguments, scope)
+        layer = self.leaves.layer(entry, arguments, self._with_vars(scope))
         like = frame.slots[entry.like] if entry.like else None
         start = (path.name, entry.kind, entry.place)
         try:

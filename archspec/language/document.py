@@ -8,7 +8,7 @@ from archspec.language.diagnostics import Diagnostic, Place, Problem, Report, St
 from archspec.language.entries import Block, Entry
 from archspec.language.entry_parser import STRUCTURES, Vocabulary
 from archspec.language.expressions import check_names
-from archspec.language.limits import MAX_LAYERS
+from archspec.language.limits import MAX_NAMES
 from archspec.language.names import (
     RESERVED_FOR_LAYERS,
     RESERVED_FOR_PARAMS,
@@ -64,8 +64,6 @@ def parse_document(tree: Yaml, report: Report) -> Document:
             blocks[name] = _read_body(block, definitions.data[name], variables, vocabulary)
     _refuse_recursion(blocks, report)
     wiring = Wiring(vocabulary, inputs)
-    if len(tree.data["layers"].children()) > MAX_LAYERS:
-        raise too_many_layers(tree.key_places["layers"])
     entries = wiring.read(tree.data["layers"], {*variables})
     outputs = []
     for reference in given.as_items() if (given := tree.get("outputs")) else []:
@@ -75,11 +73,6 @@ def parse_document(tree: Yaml, report: Report) -> Document:
             report.add(problem.diagnostic)
     slots = tuple(outputs) or (entries[-1].slot,)
     return Document(tree, inputs, entries, slots, blocks, _weight_names(tree, report))
-
-
-def too_many_layers(place: Place) -> Problem:
-    message = f"the network expands to more than {MAX_LAYERS:,} layers"
-    return Problem("limit", message, "check the repeat counts here and in the blocks around", place)
 
 
 def walk(entries: tuple[Entry, ...]) -> Iterator[Entry]:
@@ -145,6 +138,9 @@ def _section(parent: Yaml, key: str, report: Report) -> Yaml:
 
 
 def _names(mapping: Yaml, reserved: frozenset[str], report: Report) -> tuple[str, ...]:
+    if len(mapping.data) > MAX_NAMES:
+        message = f"this defines more than {MAX_NAMES:,} names"
+        raise Problem("limit", message, "keep related values in one list", mapping.place)
     for name in mapping.data:
         try:
             checked_name(name, mapping.key_places[name], reserved)

@@ -7,7 +7,8 @@ Within a block, every value has a *slot*: an input's name, or an entry's path su
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from archspec.language.diagnostics import Place
+from archspec.language.diagnostics import Place, Problem
+from archspec.language.limits import MAX_LAYERS
 from archspec.language.tree import Yaml
 from archspec.layers.base import Layer
 
@@ -45,3 +46,8 @@ class Block(NamedTuple):
     inputs: tuple[str, ...]
     entries: tuple[Entry, ...] = ()
     broken: bool = False
+
+
+def too_many_layers(place: Place) -> Problem:
+    message = f"the network expands to more than {MAX_LAYERS:,} layers"
+    return Problem("limit", message, "check the repeat counts here and in the blocks around", place)

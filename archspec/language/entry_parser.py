@@ -22,6 +22,7 @@ class Vocabulary:
     def __init__(self, blocks: Mapping[str, Block], report: Report) -> None:
         self.blocks, self.report = blocks, report
         self.defaults: dict[str, Yaml] = {}
+        self.entries_read = 0
 
     def kind_of(self, word: str, place: Place) -> str:
         if word in self.blocks:
@@ -155,7 +156,7 @@ class Vocabulary:
         if entry.layer_class is None:
             block = self.blocks.get(entry.kind)
             params = block.params if block else dict.fromkeys(STRUCTURES[entry.kind])
-            given = entry.arguments.data
+            given = {k for k, v in entry.arguments.data.items() if block or v.data is not None}
             missing = [key for key, value in params.items() if value is None and key not in given]
             if missing and not entry.broken:
                 message = f"{entry.kind} needs {' and '.join(missing)}"

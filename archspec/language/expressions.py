@@ -5,6 +5,7 @@ import math
 import operator
 import re
 from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -194,8 +195,9 @@ def _call(name: str, arguments: list[Any]) -> Any:
     if name == "len" and is_one_list:
         return len(items)
     if name in ("min", "max", "sum") and items:
-        return _number(_SUMMARIES[name](map(_number, items)))
-    wanted = "one number" if name in _ROUNDINGS else "a list"
+        with suppress(TypeError):
+            return _number(_SUMMARIES[name](items))
+    wanted = "one number" if name in _ROUNDINGS else "a list of numbers"
     raise ExpressionError(f"gives {name} the wrong arguments", f"{name} takes {wanted}")
 
 

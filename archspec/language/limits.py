@@ -8,5 +8,6 @@ MAX_EXPRESSION_LENGTH = 500
 MAX_NUMBER = 10**18  # in an expression
 MAX_RESULT_VALUES = 10_000  # in a list that expressions build
 MAX_TENSOR_VALUES = 2**63 - 1  # PyTorch counts in 64 bits
+MAX_NAMES = 1000  # vars, blocks, inputs, or parameters of one block
 MAX_NAME_LENGTH = 100
 MAX_ERRORS = 100

@@ -74,7 +74,8 @@ def _node(value: Yaml, depth: int) -> yaml.Node:
     def scalar(text: str) -> yaml.Node:
         # With the tag that PyYAML would guess, it writes the text as it was typed.
         tag = resolver.resolve(yaml.ScalarNode, text, (True, False))
-        return yaml.ScalarNode(tag, text)
+        is_plain = tag.rpartition(":")[2] in ("int", "float", "bool", "null")
+        return yaml.ScalarNode(tag if is_plain else resolver.DEFAULT_SCALAR_TAG, text)
 
     if value.is_scalar:
         return scalar(value.text or "null")

@@ -80,11 +80,15 @@ def explain_syntax(error: Any, source: Source) -> Problem:
     context = error.context or ""
     if "nesting depth" in error.problem:  # the parser looks ahead, and has a limit of its own
         return too_deep(here)
+    if here.text.lstrip().startswith("```"):
+        return Problem("syntax", "this is a Markdown code fence", "delete both ``` lines", here)
     for place in (here, begun):
         if re.match(r"[ -]*\t", place.text):
             place = place._replace(column=place.text.index("\t") + 1)
             message = "this line is indented with a tab, which YAML does not allow"
             return Problem("syntax", message, "indent with spaces, two for each level", place)
+    if "alias" in context:
+        return Problem("syntax", "YAML takes * for an alias", "put the text in quotes", begun)
     if "flow" in context:
         return _inside_brackets(here, begun, "}" if "mapping" in context else "]")
     if "quoted" in context:

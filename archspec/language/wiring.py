@@ -4,10 +4,11 @@ from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
-from archspec.language.diagnostics import Place, Problem, shorten
-from archspec.language.entries import Entry
+from archspec.language.diagnostics import Place, Problem, Stop, shorten
+from archspec.language.entries import Entry, too_many_layers
 from archspec.language.entry_parser import Vocabulary
 from archspec.language.expressions import check_names
+from archspec.language.limits import MAX_LAYERS
 from archspec.language.names import RESERVED_FOR_LAYERS, RESERVED_IN_SEQ, checked_name
 from archspec.language.tree import Yaml
 from archspec.layers.spelling import suggest
@@ -41,6 +42,10 @@ class Wiring:
             message = f"layers must be a list of one or more layers, but is {layers.describe()}"
             hint = "start each layer on its own line with a dash and a space, as in - fc: 10"
             raise Problem("bad-value", message, hint, layers.place)
+        self.vocabulary.entries_read += len(layers.data)
+        if self.vocabulary.entries_read > MAX_LAYERS:
+            self.report.add(too_many_layers(layers.place).diagnostic)
+            raise Stop
         read = [self.vocabulary.read_entry(item) for item in layers.data]
         start = seq.input_slot if seq else self.inputs[0]
         level = _Level(start, start, {})

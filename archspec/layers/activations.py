@@ -76,6 +76,12 @@ class Silu(Activation):
     kind, module = "silu", "SiLU"
 
 
+class Mish(Activation):
+    """x·tanh(log(1 + exp(x)))."""
+
+    kind, module = "mish", "Mish"
+
+
 class Hardswish(Activation):
     """x·relu6(x + 3) / 6."""
 
@@ -124,7 +130,7 @@ class Identity(Activation):
 ACTIVATIONS: dict[str, type[Activation]] = {
     activation.kind: activation
     for activation in (
-        *(Relu, Relu6, LeakyRelu, Elu, Gelu, Silu, Hardswish, Hardsigmoid),
+        *(Relu, Relu6, LeakyRelu, Elu, Gelu, Silu, Mish, Hardswish, Hardsigmoid),
         *(Sigmoid, Tanh, Softmax, LogSoftmax, Identity),
     )
 }

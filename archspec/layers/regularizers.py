@@ -17,24 +17,29 @@ class Dropout(Layer):
     saved = Saved(extra=1)
 
     p: Fraction = Field(0.5, description="The chance that a value is dropped.")
+    channels: bool = Field(False, description="Drop whole channels, as PyTorch's Dropout2d does.")
 
     def torch(self, *shapes: Shape) -> TorchCode:
-        return TorchCode(Call("nn.Dropout", (Arg("p", self.p, origin="p"),)))
+        rank = len(shapes[0]) - 1
+        module = f"nn.Dropout{rank}d" if self.channels and rank else "nn.Dropout"
+        return TorchCode(Call(module, (Arg("p", self.p, origin="p"),)))
 
     def own_settings(self) -> list[str]:
-        return [f"p {self.p:.3g}"]
+        return [f"p {self.p:.3g}", *["channels"] * self.channels]
 
 
-class DropPath(Dropout):
+class DropPath(Layer):
     """Stochastic depth: in training, zeroes whole samples of a branch and scales the rest up."""
 
-    kind, example = "drop_path", "0.1"
-    saved = Saved()
+    kind, family, example = "drop_path", "regularizer", "0.1"
 
     p: Fraction = Field(0.1, description="The chance that a sample is dropped.")
 
     def torch(self, *shapes: Shape) -> TorchCode:
         return TorchCode(Call("DropPath", (Arg("p", self.p, origin="p"),)))
+
+    def own_settings(self) -> list[str]:
+        return [f"p {self.p:.3g}"]
 
 
 class Scale(Layer):

@@ -115,10 +115,33 @@ class Pad(Border):
     value: Annotated[Number, Field(ge=-LARGEST_FLOAT, le=LARGEST_FLOAT)] = Field(
         0.0, description="The value of the new cells."
     )
+    mode: Annotated[Literal["constant", "reflect", "replicate", "circular"], AnyCase] = Field(
+        "constant", description="Fill with value, or with cells of the map as PyTorch does."
+    )
+
+    def infer(self, *shapes: Shape) -> Inference:
+        (shape,) = shapes
+        result = super().infer(shape)
+        if self.mode != "constant" and self.value:
+            message = f"value has no meaning for {self.mode}"
+            raise LayerError("bad-value", message, "remove value or mode", "value")
+        spare = {"reflect": 1, "circular": 0}.get(self.mode)
+        axes = zip(shape[1:], self.changes(shape), strict=True)
+        if spare is not None and any(max(pair) > size - spare for size, pair in axes):
+            message = f"{format_shape(shape[1:])} has too few cells for this {self.mode} padding"
+            raise SizeError("input-too-small", message, "pad less, or use mode: replicate")
+        return result
 
     def torch(self, *shapes: Shape) -> TorchCode:
-        arguments = (pad_argument(self.changes(shapes[0])), Arg("value", self.value, None, "value"))
-        return TorchCode(Call(f"nn.ConstantPad{len(shapes[0]) - 1}d", arguments))
+        amounts = pad_argument(self.changes(shapes[0]))
+        value = (Arg("value", self.value, None, "value"),) if self.mode == "constant" else ()
+        module = {"reflect": "Reflection", "replicate": "Replication"}.get(
+            self.mode, self.mode.title()
+        )
+        return TorchCode(Call(f"nn.{module}Pad{len(shapes[0]) - 1}d", (amounts, *value)))
+
+    def reach(self, shape: Shape) -> tuple[Reach, ...] | None:
+        return None if self.mode == "circular" else super().reach(shape)
 
 
 class Crop(Border):

@@ -81,7 +81,7 @@ def suggest(word: str, choices: Iterable[str]) -> str | None:
     """The choice that `word` most likely stands for."""
     from difflib import get_close_matches  # only a faulty spec pays for this import
 
-    by_bare = {bare(choice): choice for choice in choices}
+    by_bare = {bare(choice): choice for choice in list(choices)[-500:]}
     wanted = bare(word[:100])
     if wanted in by_bare:
         return by_bare[wanted]
@@ -93,5 +93,5 @@ def suggest(word: str, choices: Iterable[str]) -> str | None:
     known = others | by_bare
     if wanted in known:
         return known[wanted]
-    close = get_close_matches(wanted, list(known)[-500:], n=1, cutoff=0.65)
+    close = get_close_matches(wanted, known, n=1, cutoff=0.65)
     return known[close[0]] if close else None

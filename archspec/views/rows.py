@@ -49,11 +49,11 @@ def settings_of(item: Node | Group) -> list[str]:
             (item.arguments.get("i") == 0 and item.entry.first) or item.entry.arguments
         )
         shown = [key for key in item.arguments if given and key in given.data]
-        words = [f"{key} {_brief(item.arguments[key])}" for key in shown]
+        words = [f"{key} {brief(item.arguments[key])}" for key in shown]
     return words
 
 
-def _brief(value: object) -> str:
+def brief(value: object) -> str:
     if type(value) is object:  # hidden by an error
         return "?"
     return f"{value:.4g}" if isinstance(value, float) else printable(shorten(format_value(value)))

@@ -60,7 +60,7 @@ def test_every_kind_is_in_the_table():
 @pytest.mark.parametrize("kind", SINGLE_INPUT_KINDS)
 def test_each_kind_at_each_rank(kind):
     rng = random.Random(kind)
-    tries = 15 if kind in ("conv", "conv_transpose", "maxpool", "avgpool", "upsample") else 3
+    tries = 15 if kind in ("conv", "conv_transpose", "maxpool", "avgpool", "pad", "upsample") else 3
     valid = [
         agrees_with_pytorch(
             {"input": random_input(rng, rank), "layers": [random_layer(rng, kind, rank)]}

@@ -292,6 +292,8 @@ MISTAKES = {
     "learning_rate": swap(
         net("fc: 2", head="train: {learning_rate: 0.1} #!\n"), "unknown-key", "learning_rate", "lr"
     ),
+    "pasted from a chat": Mistake("```yaml #!\ninput: [3]\n```\n", "syntax", "code fence"),
+    "reuse of nothing": Mistake(net("relu", "reuse: {layer: } #!"), "missing-key", "layer"),
     "empty file": Mistake("#!\n", "not-a-spec", "empty"),
     "another tool's file": Mistake(
         "nc: 80 #!\nbackbone:\n  - [-1, 1, Conv, [64, 3, 2]]\n", "not-a-spec", "backbone"
