@@ -1,5 +1,6 @@
 """Decoding a picture as a viewer shows it: upright, 8 bits a channel, on white."""
 
+import struct
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -7,7 +8,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, UnidentifiedImageError
 
 from archspec.errors import ArchspecError
 
@@ -20,6 +21,15 @@ IMAGE_SUFFIXES = (
 )
 # Pillow knows more, among them formats that start other programs.
 _FORMATS = ("JPEG", "PNG", "BMP", "GIF", "PPM", "WEBP", "TIFF", "AVIF")
+_TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 _SIDEWAYS = (5, 6, 7, 8)
 # JPEG's own shrinking is coarse, so the last factor of two is left to the real filter.
 _DRAFT_MARGIN = 2
@@ -57,9 +67,18 @@ def opened(picture: str | Image.Image) -> Iterator[Image.Image]:
         raise UnreadableError(getattr(error, "strerror", None) or str(error)) from None
 
 
+def _orientation(image: Image.Image) -> Any:
+    if image.format == "PNG":
+        image.load()  # its EXIF may come last, and a fault in the pixels must not be hidden below
+    try:
+        return image.getexif().get(ExifTags.Base.Orientation)
+    except (SyntaxError, ValueError, struct.error):  # viewers show a photo whose EXIF is broken
+        return None
+
+
 def _is_sideways(image: Image.Image) -> bool:
     # Pillow turns a TIFF upright by itself, and gives the turned size from the start.
-    return image.format != "TIFF" and image.getexif().get(ExifTags.Base.Orientation) in _SIDEWAYS
+    return image.format != "TIFF" and _orientation(image) in _SIDEWAYS
 
 
 def upright_size(image: Image.Image) -> Size:
@@ -67,10 +86,10 @@ def upright_size(image: Image.Image) -> Size:
 
 
 def upright(image: Image.Image) -> Image.Image:
+    # Not ImageOps.exif_transpose, which also rewrites the metadata and fails where that is odd.
     image.load()
-    if image.getexif().get(ExifTags.Base.Orientation, 1) == 1:
-        return image
-    return ImageOps.exif_transpose(image)
+    turn = _TURNS.get(_orientation(image))
+    return image if turn is None else image.transpose(turn)
 
 
 def decode(

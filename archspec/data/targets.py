@@ -19,6 +19,8 @@ from archspec.data.values import Array, channels_last, is_whole
 from archspec.data.wording import counted, dimensions, some
 from archspec.errors import ArchspecError
 
+_LARGEST = np.finfo(np.float32).max
+
 
 def is_map(output_shape: Shape) -> bool:
     return math.prod(output_shape[1:]) > 1
@@ -47,7 +49,7 @@ def class_labels(labels: Array) -> Array:
 def _check_finite(samples: Samples) -> None:
     labels = samples.labels
     if labels is not None and labels.dtype.kind == "f":
-        bad = np.flatnonzero(~np.isfinite(labels).reshape(len(labels), -1).all(1))
+        bad = np.flatnonzero(~(np.abs(labels) <= _LARGEST).reshape(len(labels), -1).all(1))
         if len(bad):
             names = some([samples.name(position) for position in bad.tolist()])
             raise ArchspecError(f"the label is NaN or infinite for {names}")
@@ -138,7 +140,7 @@ def _classes(source: Source, samples: Samples, output_size: int) -> tuple[str, .
     names = _class_order(_label_names(source, samples)[0])
     if len(names) < 2:
         raise ArchspecError(
-            f"all the training data of {source.name} is of one class, {names[0]}",
+            f"every training sample in {source.name} is of one class, {names[0]}",
             "give the folder that holds one folder for each class, or labels of two or more",
         )
     # Numbers that end at the network's last output are its outputs, also if one never occurs.

@@ -19,7 +19,7 @@ _BLOCK = 1 << 22
 
 def square_picture(count: int) -> tuple[int, int, int] | None:
     """The square grey or RGB picture that has `count` values."""
-    for channels in (1, 3):
+    for channels in (1, 3) if count > 0 else ():
         side = math.isqrt(count // channels)
         if channels * side * side == count:
             return channels, side, side

@@ -35,6 +35,7 @@ def test_npz_in_every_layout(tmp_path, x, y):
         ({"a": PHOTOS, "b": LABELS}, "it has a, b"),
         ({"x": PHOTOS, "y": LABELS[:5]}, "6 samples but 5 labels"),
         ({"x": PHOTOS, "y": np.array([{}] * 6)}, "could run code"),
+        ({"x": PHOTOS, "y": [["a", "b"]] * 6}, "several text labels"),
         ({"x": PHOTOS[:0], "y": LABELS[:0]}, "no samples"),
         ({"x": np.zeros((6, 7)), "y": LABELS}, "a sample is 7, but the network takes 3×8×8"),
         ({"x": PHOTOS, "y": np.where(LABELS == 2, np.nan, 1)}, r"NaN or infinite for x\[2\], x\[3"),

@@ -72,6 +72,12 @@ def test_sixteen_bit_grey_is_scaled(tmp_path, suffix):
     assert pixels(path).ravel().tolist() == [0, 128, 255]
 
 
+@pytest.mark.parametrize("suffix", ["jpg", "png", "webp"])
+def test_broken_exif_does_not_spoil_a_photo(tmp_path, suffix):
+    path = save(tmp_path / f"x.{suffix}", noise(4, 6, 3), exif=b"Exif\0\0not what it says")
+    assert pixels(path).shape == (4, 6, 3)
+
+
 def test_float_tiff_is_scaled_or_refused(tmp_path):
     path = save(tmp_path / "x.tif", np.array([[0, 0.2, 1]], np.float32))
     assert pixels(path).ravel().tolist() == [0, 51, 255]

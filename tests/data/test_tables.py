@@ -69,6 +69,8 @@ def test_a_table_as_spreadsheets_save_it(tmp_path, content):
         ("0,1.5,1\n1,2.5,0\n", "could both be the label"),
         ("width,mass,kind\n", "no rows"),
         ("", "no rows"),
+        ("id\n0\n", "0 columns of numbers"),
+        ("a,b,label\n1,2,1e99\n", "NaN or infinite"),
     ],
 )
 def test_a_faulty_table_gets_its_cause(tmp_path, content, message):

@@ -44,6 +44,8 @@ def label_array(labels: Any, count: int, where: str) -> Array:
     if array.shape[:1] != (count,):
         found = len(array) if array.ndim else 1
         raise ArchspecError(f"{where} has {count:,} samples but {found:,} labels")
+    if array.dtype.kind == "U" and array.size != count:
+        raise ArchspecError(f"{where} has several text labels for each sample, not one")
     return array
 
 
