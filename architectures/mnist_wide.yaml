@@ -26,3 +26,5 @@ train:
   label_smoothing: 0
   weight_decay: 0
   normalize: false
+  precision: float32
+  keep: last

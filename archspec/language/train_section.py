@@ -177,14 +177,14 @@ class TrainSection(Record):
     )
     epochs: Positive | None = Field(
         None,
-        description="Passes over the data. Default: 10, more for small data, 5 with `weights`.",
+        description="Passes over the data. Default: 10, or 5 with `weights`; more for small data.",
     )
     steps: Positive | None = Field(None, description="Batches to train on, in place of `epochs`.")
     batch_size: Positive | None = Field(
         None, description="Samples a step. Default: 128, less for small data or little memory."
     )
     optimizer: Annotated[Optimizer, _choice(Optimizer)] = Field(
-        default="adamw",  # type: ignore[assignment]
+        default="adamw",
         validate_default=True,
         description="`sgd`, `adam`, `adamw` or `rmsprop`; with options, `sgd: {momentum: 0.9}`.",
     )
@@ -196,7 +196,7 @@ class TrainSection(Record):
         description="The highest rate of a new head on loaded `weights`. Default: `lr` if given.",
     )
     schedule: Annotated[Schedule, _choice(Schedule)] = Field(
-        default="one_cycle",  # type: ignore[assignment]
+        default="one_cycle",
         validate_default=True,
         description="`one_cycle`, `cosine`, `step` or `constant`; with options, "
         "`step: {every: 30}`.",

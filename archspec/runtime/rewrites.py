@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from copy import deepcopy
 from dataclasses import replace
 from math import prod
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import nn
@@ -119,10 +119,10 @@ def fold_batch_norm(module: nn.Module, program: Program, frozen_only: bool) -> P
 
 
 @torch.no_grad()
-def _fold(linear: nn.Module, norm: nn.Module) -> None:
+def _fold(linear: Any, norm: Any) -> None:
     tensors = {"weight": 1.0, "bias": 0.0} | norm.state_dict()
     scale = tensors["weight"] * torch.rsqrt(tensors["running_var"] + norm.eps)
-    weight = linear.get_parameter("weight")
+    weight = linear.weight
     bias = 0.0 if linear.bias is None else linear.bias
     linear.weight = nn.Parameter(weight * scale.view(-1, *[1] * (weight.ndim - 1)), False)
     linear.bias = nn.Parameter((bias - tensors["running_mean"]) * scale + tensors["bias"], False)
@@ -139,7 +139,7 @@ class FastForward(nn.Module):
         self, module: nn.Module, program: Program, frozen: frozenset[str] | None = None
     ) -> None:
         super().__init__()
-        training = frozen is not None
+        self.program, training = program, frozen is not None
         shared = {id(tensor): tensor for tensor in (*module.parameters(), *module.buffers())}
         self.twin = deepcopy(module, shared).train(training)
         for key in frozen or ():

@@ -1,5 +1,7 @@
 """Choosing a device, and the memory layout and precision that suit it."""
 
+from collections.abc import Callable
+
 import torch
 from torch import nn
 
@@ -13,7 +15,7 @@ _CPU_BFLOAT16_MACS = 10_000_000
 
 def choose_device(name: str | None, local_rank: int | None = None) -> torch.device:
     """The named device, or the best one present. `local_rank` picks one of several GPUs."""
-    present = {
+    present: dict[str, Callable[[], bool]] = {
         "cuda": torch.cuda.is_available,
         "mps": lambda: local_rank is None and torch.backends.mps.is_available(),
         "cpu": lambda: True,
@@ -61,6 +63,6 @@ def in_layout(inputs: torch.Tensor) -> torch.Tensor:
 
 def bfloat16_pays(device: torch.device, graph: Graph) -> bool:
     if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
     return native and graph.macs >= _CPU_BFLOAT16_MACS

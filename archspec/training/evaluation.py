@@ -2,13 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from math import prod, sqrt
+from math import isfinite, prod, sqrt
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from archspec.data import Batches, Preprocessing, Split
-from archspec.runtime.rewrites import FastForward, Program
+from archspec.errors import ArchspecError
+from archspec.runtime.rewrites import FastForward
 from archspec.training.devices import in_layout
 from archspec.training.records import ClassScore, Mistake, Scores
 from archspec.training.report import progress_bar
@@ -21,18 +22,17 @@ _CPU_VALUES, _GPU_VALUES = 2**21, 2**25
 
 
 def run_over(
-    module: nn.Module,
-    program: Program,
+    network: FastForward,
     split: Split,
     preprocessing: Preprocessing,
     team: Team,
     progress: bool = False,
 ) -> Iterator[tuple[Tensor, Tensor, Tensor | None]]:
     """The indices, outputs and targets of each batch: the one path of `eval` and `predict`."""
-    largest = max(prod(node.shape or ()) for node in (program.input, *program.nodes))
+    nodes = (network.program.input, *network.program.nodes)
+    largest = max(prod(node.shape or ()) for node in nodes)
     values = _CPU_VALUES if team.device.type == "cpu" else _GPU_VALUES
     size = min(1024, max(2, values // largest)) * team.size
-    forward = FastForward(module, program)
     batches = Batches(
         split, preprocessing, size, device=team.device, rank=team.rank, world_size=team.size
     )
@@ -42,7 +42,7 @@ def run_over(
                 if len(batch.inputs):
                     inputs, targets = batches.prepare(batch)
                     with torch.no_grad():
-                        outputs = forward(in_layout(inputs))
+                        outputs = network(in_layout(inputs))
                     yield batch.indices, outputs, targets
                 advance()
     finally:
@@ -50,7 +50,7 @@ def run_over(
 
 
 def evaluate(
-    module: nn.Module,
+    network: FastForward,
     task: Task,
     split: Split,
     preprocessing: Preprocessing,
@@ -63,7 +63,7 @@ def evaluate(
     chosen = torch.zeros(count, dtype=torch.long, device=team.device)
     pairs: Counter[int] = Counter()
     errors = _Errors()
-    batches = run_over(module, task.program, split, preprocessing, team, progress)
+    batches = run_over(network, split, preprocessing, team, progress)
     for indices, outputs, targets in batches:
         assert targets is not None
         losses[indices] = task.losses(outputs, targets).reshape(len(indices), -1).mean(1)
@@ -90,9 +90,20 @@ def evaluate(
     scores.worst = [
         Mistake(index=index, name=split.name(index), loss=loss)
         for loss, index in zip(worst.values.tolist(), worst.indices.tolist(), strict=True)
-        if loss >= 0
+        if loss != -1
     ]
     return scores
+
+
+def require_finite(scores: Scores) -> Scores:
+    if not isfinite(scores.loss):
+        raise not_finite(scores.worst[0].name)
+    return scores
+
+
+def not_finite(sample: str) -> ArchspecError:
+    hint = "its values may be far outside those of the training data"
+    return ArchspecError(f"the network's output for {sample} is NaN or infinite", hint)
 
 
 def _count_pairs(truths: Tensor, choices: Tensor, classes: int) -> Counter[int]:

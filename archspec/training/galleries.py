@@ -53,11 +53,9 @@ def mistakes(
         _describe(sample, task, data, targets[index].cpu(), "true: ")
         if task.kind == "reconstruction":
             sample.pictures.append(reconstruction(data, answers[index]))
-        elif task.kind == "classification":
-            chance = task.probabilities(outputs[index : index + 1]).max().item()
-            _describe(sample, task, data, answers[index].cpu(), f"{chance:.0%}: ")
-        else:
-            _describe(sample, task, data, answers[index].cpu(), "gave: ")
+        _describe(sample, task, data, answers[index].cpu(), "gave: ")
+        if task.kind == "classification":
+            sample.captions.append(f"{task.probabilities(outputs)[index].max():.0%} sure")
         sample.captions.append(PurePath(sample.name).name)
     columns = {"segmentation": " (image, truth, output)", "reconstruction": " (image, output)"}
     return _gallery(title + columns.get(task.kind, ""), samples)

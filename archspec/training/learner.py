@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from archspec.compiler.spec import Spec
 from archspec.data import Batch, Batches, Data
 from archspec.runtime.rewrites import FastForward, Forward
+from archspec.training.batch_statistics import refresh_statistics
 from archspec.training.freezing import frozen_layers
 from archspec.training.optimizer import Optimizer, rate_factor
 from archspec.training.records import RunRecord
@@ -52,7 +53,8 @@ class Learner:
         self.epochs = math.ceil(self.steps / self.per_epoch)
         frozen = frozen_layers(setup.spec, program, setup.record.new_layers)
         self.optimizer = Optimizer(self._groups(frozen), recipe)
-        self._step = self._build_step(FastForward(setup.module, program, frozen))
+        self._network = FastForward(setup.module, program, frozen)
+        self._step = self._build_step(self._network)
         is_random = any(node.kind in ("dropout", "drop_path") for node in program.nodes)
         self._seed = _seeder(team.device) if is_random else None
 
@@ -96,6 +98,14 @@ class Learner:
             )
         self.optimizer.set_rate(rate_factor(self.recipe.schedule, step, self.steps, self.per_epoch))
         return self._step(batch)
+
+    def evaluation_network(self, steps: int) -> FastForward:
+        """The network as it would be used if training ended now."""
+        setup, recipe = self.setup, self.recipe
+        if not recipe.weights:  # loaded statistics need no time to settle
+            size = (recipe.batch_size or 1) // setup.team.size
+            refresh_statistics(self._network, self.batches, len(setup.data.train), size, steps)
+        return FastForward(setup.module, setup.task.program)
 
 
 def _seeder(device: torch.device) -> Callable[[int], object]:

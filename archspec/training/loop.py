@@ -2,12 +2,14 @@
 
 import math
 import time
+from contextlib import closing, nullcontext
 from itertools import islice
 
 import torch
 from torch import Tensor
 
 from archspec.errors import ArchspecError
+from archspec.training.devices import in_layout
 from archspec.training.evaluation import evaluate
 from archspec.training.interrupts import Interrupt, catching_interrupts
 from archspec.training.learner import Learner
@@ -16,9 +18,11 @@ from archspec.training.records import Epoch, Metrics
 from archspec.training.report import counted, epoch_line, progress_bar
 from archspec.training.run_folder import CHECKPOINT, Checkpoint, RunFolder, Tensors
 from archspec.training.target_scale import rescaled
-from archspec.training.tensorboard import log_epoch
+from archspec.training.tensorboard import Board
 
 CHECKPOINT_SECONDS = 60.0
+# Hundreds of tiny epochs would otherwise spend most of their time on checkpoints.
+_EPOCHS_ALWAYS_SAVED, _SHARE_FOR_SAVING = 10, 0.05
 _STEPS_BETWEEN_AGREEMENTS = 16  # several processes must decide to pause at the same step
 _CURVE_POINTS, _MOST_POINTS_AN_EPOCH = 1000, 50
 
@@ -66,13 +70,19 @@ class Loop:
 
     def run(self, folder: RunFolder) -> None:
         """Train to the end, and leave the kept weights in the folder."""
-        with catching_interrupts() as interrupt:
-            while self.metrics.steps < self.learner.steps and not self._is_out_of_patience():
+        board = Board(folder.path) if self.setup.record.tensorboard and self.team.leads else None
+        next_save = 0.0
+        with catching_interrupts() as interrupt, closing(board) if board else nullcontext():
+            while not self._is_done():
                 epoch_ended, stops = self._train_until_pause(interrupt)
                 self._require_finite(folder, self.log, *self.setup.module.state_dict().values())
                 if epoch_ended:
-                    self._end_epoch(folder)
-                self.save(folder)
+                    self._end_epoch(folder, board)
+                now = time.perf_counter()
+                is_due = len(self.metrics.epochs) <= _EPOCHS_ALWAYS_SAVED or now > next_save
+                if is_due or stops or self._is_done():
+                    self.save(folder)
+                    next_save = now + (time.perf_counter() - now) / _SHARE_FOR_SAVING
                 if stops:
                     raise KeyboardInterrupt
         if self.metrics.steps < self.learner.steps:
@@ -107,18 +117,19 @@ class Loop:
         self.team.copy_from_leader(self.setup.module.buffers())
         return done == end, any(self.team.gather(interrupt.requested))
 
-    def _end_epoch(self, folder: RunFolder) -> None:
+    def _end_epoch(self, folder: RunFolder, board: Board | None) -> None:
         setup, metrics, number = self.setup, self.metrics, len(self.metrics.epochs) + 1
         log = self.log[self.log[:, 2] > 0].double()
         loss, accuracy = _means(log)
         epoch = Epoch(epoch=number, train_loss=loss, train_seconds=self.seconds.item())
         if setup.task.kind == "classification":
             epoch.train_accuracy = accuracy
+        network = self.learner.evaluation_network(metrics.steps)
+        with torch.no_grad():  # the last step can leave weights that are finite but overflow
+            self._require_finite(folder, network(in_layout(self.learner.batches.take([0, 0])[0])))
         if (split := setup.data.validation) is not None:
-            preprocessing = setup.data.preprocessing
-            scores = evaluate(
-                setup.module, setup.task, split, preprocessing, self.team, self.say.speaks
-            )
+            data = setup.data.preprocessing
+            scores = evaluate(network, setup.task, split, data, self.team, self.say.speaks)
             self._require_finite(folder, torch.tensor(scores.loss))
             epoch.validation_loss, epoch.validation_accuracy = scores.loss, scores.accuracy
             epoch.validation_mean_iou = scores.mean_iou
@@ -133,8 +144,8 @@ class Loop:
         self.log.zero_()
         self.seconds.zero_()
         self.say(epoch_line(epoch, self.learner.epochs))
-        if setup.record.tensorboard and self.team.leads:
-            log_epoch(folder.path, epoch, points, self.learner.per_epoch)
+        if board:
+            board.add(epoch, points, self.learner.per_epoch)
 
     def _curve_points(self, log: Tensor, epochs_before: int) -> list[tuple[float, float]]:
         count = min(len(log), _MOST_POINTS_AN_EPOCH, max(1, _CURVE_POINTS // self.learner.epochs))
@@ -148,7 +159,9 @@ class Loop:
     def _best_epoch(self) -> Epoch:
         return max(self.metrics.epochs, key=lambda epoch: epoch.merit)
 
-    def _is_out_of_patience(self) -> bool:
+    def _is_done(self) -> bool:
+        if self.metrics.steps >= self.learner.steps:
+            return True
         epochs, patience = self.metrics.epochs, self.recipe.patience
         return bool(patience and epochs and len(epochs) - self._best_epoch().epoch >= patience)
 

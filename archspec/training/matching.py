@@ -3,6 +3,8 @@
 from math import prod
 from typing import Literal
 
+from torch import Tensor
+
 from archspec.compiler.graph import Node
 from archspec.compiler.spec import Spec
 from archspec.data import Preprocessing
@@ -19,6 +21,7 @@ _KINDS: dict[str, TaskKind] = {
     "none": "reconstruction",
 }
 _DEFAULT_SMOOTHING = 0.1
+_IF_AMOUNTS = "; if the labels are amounts to predict, write loss: mse under train"
 
 
 def require_trainable(spec: Spec) -> None:
@@ -95,6 +98,18 @@ def infer_task(spec: Spec, preprocessing: Preprocessing) -> Task:
     return Task(kind, program, final, shape, loss, smoothing)
 
 
+def refuse_classes_as_numbers(spec: Spec, task: Task, targets: Tensor | None) -> None:
+    """Labels 0, 1, 2... on one output more often mean a wrong last layer than amounts."""
+    if task.kind != "regression" or task.shape != (1,) or spec.train.loss or targets is None:
+        return
+    values = sorted(set(targets.flatten().tolist()))
+    if values == list(range(len(values))) and 2 < len(values) <= len(targets) / 2:
+        head = head_of(task.program)
+        message = f"the labels look like {len(values):,} classes, but the network gives 1 value"
+        hint = f"give {head.name} out: {len(values)}{_IF_AMOUNTS}"
+        raise spec.error(head, "data-mismatch", message, hint)
+
+
 def _check_classes(spec: Spec, program: Program, shape: Shape, data: Preprocessing) -> None:
     head, count, sizes = head_of(program), len(data.classes), tuple(data.input_shape[1:])
     listed = f"{count:,} classes ({shorten(', '.join(data.classes))})"
@@ -110,12 +125,10 @@ def _check_classes(spec: Spec, program: Program, shape: Shape, data: Preprocessi
     given = output_shape(spec)
     message = f"the data has {listed}, but the network gives {format_shape(given)}"
     hint = f"give {head.name} out: {count}"
-    if data.target == "classes" and prod(given[1:]) > 1:
-        hint = f"end the network with fc: {count}"
-    elif "classes" in spec.vars and not _follows_data(spec):
+    if "classes" in spec.vars and not _follows_data(spec):
         hint = f"set classes to {count}, or leave it unset so that it follows the data"
     elif shape[0] == 1 and data.target == "classes":
-        hint += "; if the labels are amounts to predict, write loss: mse under train"
+        hint += _IF_AMOUNTS
     raise spec.error(head, "data-mismatch", message, hint)
 
 

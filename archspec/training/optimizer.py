@@ -121,7 +121,7 @@ class Optimizer:
             group.second,
             [],
             [self.count] * len(gradients),
-            lr=group.rate,  # type: ignore[arg-type]
+            lr=group.rate,
             beta1=options.betas[0],
             beta2=options.betas[1],
             weight_decay=group.decay,
@@ -136,7 +136,7 @@ def _sgd(group: _Group, gradients: list[Tensor], options: Sgd) -> None:
         group.parameters,
         gradients,
         group.first,
-        lr=group.rate,  # type: ignore[arg-type]
+        lr=group.rate,
         momentum=options.momentum,
         nesterov=options.nesterov,
         weight_decay=group.decay,

@@ -1,7 +1,6 @@
 """Which pictures a run folder gets."""
 
 import torch
-from torch import nn
 
 from archspec.data import Batches, Preprocessing, Split
 from archspec.files import write_file
@@ -39,7 +38,7 @@ def draw_confusion(folder: RunFolder, name: str, scores: Scores) -> None:
 def draw_mistakes(
     folder: RunFolder,
     name: str,
-    module: nn.Module,
+    network: FastForward,
     task: Task,
     data: Preprocessing,
     split: Split,
@@ -50,13 +49,12 @@ def draw_mistakes(
     title = f"{name}: the worst mistakes on {split.role} data"
     picture = svg.document(f"{name}: no mistakes on {split.role} data", 0, 44, [])
     if scores.worst:
-        batches = Batches(split, data, len(scores.worst), device=next(module.parameters()).device)
+        batches = Batches(split, data, len(scores.worst), device=next(network.parameters()).device)
         inputs, targets = batches.take([mistake.index for mistake in scores.worst])
         assert targets is not None
-        forward = FastForward(module, task.program)
         with torch.no_grad():
             outputs = torch.cat(
-                [forward(in_layout(part)) for part in inputs.tensor_split(max(1, len(inputs) // 2))]
+                [network(in_layout(part)) for part in inputs.tensor_split(max(1, len(inputs) // 2))]
             )
         names = [mistake.name for mistake in scores.worst]
         picture = galleries.mistakes(title, task, data, names, (inputs, targets, outputs))

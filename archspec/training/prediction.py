@@ -8,7 +8,7 @@ from PIL import Image
 from torch import Tensor
 
 from archspec.data import Preprocessing, Split
-from archspec.errors import ArchspecError
+from archspec.training.evaluation import not_finite
 from archspec.training.galleries import reconstruction
 from archspec.training.task import Task
 
@@ -31,8 +31,7 @@ def interpret(
     names = [split.name(index) for index in indices]
     for name, is_finite in zip(names, outputs.isfinite().flatten(1).all(1).tolist(), strict=True):
         if not is_finite:
-            hint = "its values may be far outside those of the training data"
-            raise ArchspecError(f"the network's output for {name} is NaN or infinite", hint)
+            raise not_finite(name)
     if task.kind == "classification":
         ranks = task.ranking(outputs, top)
         chances = task.probabilities(outputs).gather(1, ranks).tolist()

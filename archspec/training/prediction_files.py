@@ -55,7 +55,7 @@ def _image_name(source: str, taken: set[str]) -> str:
 
 def _cells(row: Row) -> list[tuple[str, Any]]:
     """A row's headings and values, flat."""
-    cells = [(key, row[key]) for key in ("file", "label", "probability", "output") if key in row]
+    cells = [(key, value) for key, value in row.items() if not isinstance(value, list)]
     for rank, other in enumerate(row.get("top", ())[1:], 2):
         cells += [(f"{key}_{rank}", value) for key, value in other.items()]
     values = np.ravel(row.get("values", ())).tolist()

@@ -1,13 +1,13 @@
 """From a spec and data to a run that is ready for its first step, or for its next."""
 
 import platform
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import torch
 from torch import nn
 
-import archspec
 from archspec.compiler.spec import Spec
 from archspec.data import Data, DataSettings, load_data, resolve_source
 from archspec.errors import ArchspecError
@@ -21,7 +21,7 @@ from archspec.training.learner import Setup
 from archspec.training.memory import largest_batch
 from archspec.training.records import RunRecord
 from archspec.training.report import Reporter, counted
-from archspec.training.run_folder import RECORD, WEIGHTS, RunFolder
+from archspec.training.run_folder import RunFolder
 from archspec.training.team import Team
 
 if TYPE_CHECKING:
@@ -42,6 +42,7 @@ def prepare_new(spec: Spec, source: Any, team: Team, say: Reporter, tensorboard:
         say(f"$classes follows the data: {spec.vars['classes']}, not {given.vars['classes']}")
         largest_batch(spec, team.device)
     task = matching.infer_task(spec, data.preprocessing)
+    matching.refuse_classes_as_numbers(spec, task, data.train.targets)
     if spec.train.patience and data.validation is None:
         message = "patience needs validation data, and test data never stops a run"
         raise spec.error("train.patience", "bad-value", message, "add validation: 0.1")
@@ -178,12 +179,7 @@ def _read_weights(spec: Spec) -> "Weights | None":
         return None
     from archspec.runtime.weights import read_weights
 
-    source = _weights_source(spec)
-    if not Path(source, RECORD).is_file():
-        return read_weights(source)
-    seen = RunFolder(Path(source)).read_record().preprocessing
-    own = seen.model_dump(include={"mean", "std", "crop_fraction", "interpolation"})
-    return read_weights(str(Path(source, WEIGHTS)))._replace(**own)
+    return read_weights(_weights_source(spec))
 
 
 def _load_weights(module: nn.Module, spec: Spec, weights: "Weights", say: Reporter) -> list[str]:
@@ -196,9 +192,7 @@ def _load_weights(module: nn.Module, spec: Spec, weights: "Weights", say: Report
 
 
 def _versions() -> dict[str, str]:
-    import numpy
-    import PIL
-
-    packages = (archspec, torch, numpy, PIL)
-    found = {package.__name__: str(package.__version__) for package in packages}
+    found = {
+        name: str(sys.modules[name].__version__) for name in ("archspec", "torch", "numpy", "PIL")
+    }
     return found | {"python": platform.python_version()}

@@ -11,7 +11,8 @@ from archspec.training.task import Task
 from archspec.training.team import Team
 
 _BATCH, _SMALLEST_BATCH, _FEWEST_STEPS_AN_EPOCH = 128, 16, 50
-_EPOCHS, _MOST_EPOCHS, _FINE_TUNING_EPOCHS, _FEWEST_STEPS = 10, 100, 5, 600
+# Epochs, and the fewest steps that more epochs make up for on small data.
+_FROM_SCRATCH, _FINE_TUNING, _MOST_EPOCHS = (10, 600), (5, 75), 100
 _WEIGHT_DECAY = {"adamw": 0.1, "sgd": 5e-4}
 _MEMORY_MARGIN = 3  # the estimate leaves out workspaces, the data and other programs
 
@@ -50,8 +51,8 @@ def with_defaults(spec: Spec, task: Task, samples: int, has_new_head: bool, team
     if has_new_head:
         values["head_lr"] = given.head_lr or given.lr or from_scratch
     if not given.epochs and not given.steps:
-        enough = min(_MOST_EPOCHS, max(_EPOCHS, math.ceil(_FEWEST_STEPS * batch / samples)))
-        values["epochs"] = _FINE_TUNING_EPOCHS if given.weights else enough
+        epochs, steps = _FINE_TUNING if given.weights else _FROM_SCRATCH
+        values["epochs"] = min(_MOST_EPOCHS, max(epochs, math.ceil(steps * batch / samples)))
     return spec.with_overrides({f"train.{key}": value for key, value in values.items()})
 
 

@@ -16,9 +16,9 @@ from archspec.data import Split, load_evaluation, load_inputs, resolve_source
 from archspec.errors import ArchspecError
 from archspec.layers.spelling import suggest
 from archspec.runtime.module import build_module
-from archspec.runtime.rewrites import Program
+from archspec.runtime.rewrites import FastForward, Program
 from archspec.training.devices import choose_device, place
-from archspec.training.evaluation import evaluate, run_over
+from archspec.training.evaluation import evaluate, require_finite, run_over
 from archspec.training.matching import infer_task
 from archspec.training.memory import explaining_memory
 from archspec.training.prediction import Prediction, interpret
@@ -57,8 +57,7 @@ class Run:
         if [node.shape for node in graph.inputs] != [self.preprocessing.input_shape]:
             raise self._folder.damaged(RECORD, f"and {SPEC} disagree on the input")
         wanted = {f"{n.key}.{t.name}": t.shape for n in graph.nodes for t in n.tensors}
-        counters = "num_batches_tracked"
-        stored = {k: tuple(t.shape) for k, t in self._weights.items() if not k.endswith(counters)}
+        stored = {k: tuple(t.shape) for k, t in self._weights.items() if t.dtype == torch.float32}
         for key in sorted(wanted.keys() | stored.keys()):
             if wanted.get(key) != stored.get(key):
                 raise self._folder.damaged(WEIGHTS, f"and {SPEC} disagree on {key}")
@@ -82,13 +81,16 @@ class Run:
         """The plain PyTorch module with the run's weights: on the CPU, in evaluation mode."""
         with torch.random.fork_rng([], device_type="cpu"):
             module = build_module(self.spec.graph)
-        module.load_state_dict(self._weights, strict=False, assign=True)
+        module.load_state_dict(self._weights, strict=False)  # batch counts may be absent
         return module.eval()
 
     @cached_property
-    def _placed(self) -> nn.Module:
-        """A module of our own, since its device and memory layout change."""
-        return place(deepcopy(self.module), self._team.device)
+    def _network(self) -> FastForward:
+        return self._rewritten(self.task.program)
+
+    def _rewritten(self, program: Program) -> FastForward:
+        """On a copy, so that `module` keeps its device and its memory layout."""
+        return FastForward(place(deepcopy(self.module), self._team.device), program)
 
     def evaluate(self, data: Any = None) -> Scores:
         """Scores on the test data, else the validation data, of the run's own data or of `data`."""
@@ -102,9 +104,10 @@ class Run:
             hold_out = (settings.validation, settings.seed)
         with explaining_memory(self._team.device):
             split = load_evaluation(data, self.preprocessing, hold_out, self._progress)
-            return evaluate(
-                self._placed, self.task, split, self.preprocessing, self._team, self._progress
+            scores = evaluate(
+                self._network, self.task, split, self.preprocessing, self._team, self._progress
             )
+        return require_finite(scores)
 
     def predict(self, inputs: Any, top: int = 1) -> list[Prediction]:
         """One prediction for each sample in `inputs`: files, folders, PIL images or arrays."""
@@ -113,20 +116,20 @@ class Run:
     def iter_predictions(self, inputs: Any, top: int = 1) -> Iterator[Prediction]:
         """As `predict`, without holding every mask or image in memory at once."""
         split = load_inputs(inputs, self.preprocessing, self._progress)
-        for indices, outputs in self._outputs(split, self.task.program):
+        for indices, outputs in self._outputs(split, self._network):
             yield from interpret(self.task, self.preprocessing, split, indices, outputs, top)
 
     def features(self, inputs: Any, layer: str) -> tuple[list[str], np.ndarray[Any, Any]]:
         """The samples' names, and for each a flat row of what a layer or block gives."""
-        program = Program.of(self.spec.graph, self._output_of(layer))
+        network = self._rewritten(Program.of(self.spec.graph, self._output_of(layer)))
         split = load_inputs(inputs, self.preprocessing, self._progress)
-        rows = [outputs.flatten(1).cpu() for _, outputs in self._outputs(split, program)]
+        rows = [outputs.flatten(1).cpu() for _, outputs in self._outputs(split, network)]
         return [split.name(index) for index in range(len(split))], torch.cat(rows).numpy()
 
-    def _outputs(self, split: Split, program: Program) -> Iterator[tuple[list[int], Tensor]]:
+    def _outputs(self, split: Split, network: FastForward) -> Iterator[tuple[list[int], Tensor]]:
         with explaining_memory(self._team.device):
             for indices, outputs, _ in run_over(
-                self._placed, program, split, self.preprocessing, self._team, self._progress
+                network, split, self.preprocessing, self._team, self._progress
             ):
                 yield indices.tolist(), outputs
 

@@ -71,10 +71,9 @@ def join_team(device_name: str | None) -> Iterator[Team]:
         return
     rank = int(os.environ["RANK"])
     device = choose_device(device_name, int(os.environ.get("LOCAL_RANK", 0)))
-    meeting = os.environ.get(MEETING_FILE)
-    store = distributed.FileStore(meeting, size) if meeting else None
-    backend = "nccl" if device.type == "cuda" else "gloo"
-    distributed.init_process_group(backend, store=store, rank=rank, world_size=size)
+    is_ours = not distributed.is_initialized()
+    if is_ours:
+        _meet(device, rank, size)
     try:
         yield Team(device, rank, size)
     except RuntimeError as error:
@@ -83,4 +82,19 @@ def join_team(device_name: str | None) -> Iterator[Team]:
         hint = "its own message, if it left one, says why; --resume goes on from the checkpoint"
         raise ArchspecError(f"process {rank} lost contact with another process", hint) from None
     finally:
-        distributed.destroy_process_group()
+        if is_ours:
+            distributed.destroy_process_group()
+
+
+def _meet(device: torch.device, rank: int, size: int) -> None:
+    meeting = os.environ.get(MEETING_FILE)
+    store = distributed.FileStore(meeting, size) if meeting else None  # type: ignore[attr-defined]
+    backend = "nccl" if device.type == "cuda" else "gloo"
+    try:
+        distributed.init_process_group(backend, store=store, rank=rank, world_size=size)
+    except (RuntimeError, ValueError) as error:
+        reason = str(error).partition("\n")[0]
+        hint = "start the processes with torchrun or --devices, or unset RANK and WORLD_SIZE"
+        raise ArchspecError(
+            f"process {rank} of {size} cannot join the others: {reason}", hint
+        ) from None

@@ -11,8 +11,9 @@ import torch
 from archspec.compiler.spec import Spec
 from archspec.errors import ArchspecError
 from archspec.extras import require_extra
+from archspec.runtime.rewrites import FastForward
 from archspec.training import plots
-from archspec.training.evaluation import evaluate
+from archspec.training.evaluation import evaluate, require_finite
 from archspec.training.learner import Learner, Setup
 from archspec.training.loop import Loop
 from archspec.training.memory import explaining_memory
@@ -143,16 +144,17 @@ def _finish(setup: Setup, metrics: Metrics, folder: RunFolder) -> None:
         module.load_state_dict(folder.read_weights())
     team.copy_from_leader(iter(module.state_dict().values()))
     task = with_scale(setup.task, setup.record, team.device, folded=True)
+    network = FastForward(module, task.program)
     splits = [split for split in (data.train, data.validation, data.test) if split is not None]
     for split in splits:
-        scores = evaluate(module, task, split, data.preprocessing, team, setup.say.speaks)
-        metrics.results[split.role] = scores
+        scores = evaluate(network, task, split, data.preprocessing, team, setup.say.speaks)
+        metrics.results[split.role] = require_finite(scores)
         if task.has_classes:
             setattr(metrics, f"{split.role}_accuracy", scores.accuracy)
     metrics.status = "finished"
     if team.leads:
         plots.draw_confusion(folder, name, scores)
-        plots.draw_mistakes(folder, name, module, task, data.preprocessing, splits[-1], scores)
+        plots.draw_mistakes(folder, name, network, task, data.preprocessing, splits[-1], scores)
         folder.write_metrics(metrics)
         folder.drop_checkpoint()
     team.gather(None)  # the run is whole before any member goes on to read it
