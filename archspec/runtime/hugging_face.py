@@ -31,7 +31,7 @@ class HubRepository(NamedTuple):
         except errors.LocalEntryNotFoundError:
             if try_to_load_from_cache(self.name, file, revision=self.revision):
                 return None  # the cache remembers that there is none
-            message = f"cannot get {self.name} from Hugging Face, and it is not in the cache"
+            message = f"cannot get {self.name}/{file} from Hugging Face, and it is not in the cache"
             hint = "check the name and the connection, or give a folder that holds its files"
         except errors.EntryNotFoundError:
             return None

@@ -78,7 +78,7 @@ def _unpickled(path: Path) -> Any:
 def _unreadable(path: Path) -> ArchspecError:
     return ArchspecError(
         f"{path} is cut short, or is neither safetensors nor a PyTorch state dict",
-        "if it was copied or downloaded, delete it and fetch it again",
+        "check the name; if it was copied or downloaded, replace it with a whole copy",
     )
 
 

@@ -8,10 +8,12 @@ from torch import Tensor
 from archspec.compiler.graph import Graph, Node
 from archspec.compiler.weight_names import WeightNames
 from archspec.data.wording import counted, dimensions, itemised, some
+from archspec.language.diagnostics import printable
 from archspec.layers.base import Shape
 
 _COUNTER = "num_batches_tracked"  # no part of the function; older checkpoints have none
 _SHOWN = 6
+_FEW = 3  # with more layers astray, the weights are most likely another network's
 
 
 def layer_of(key: str) -> str:
@@ -126,7 +128,7 @@ class Pairing:
             lines += group[:_SHOWN]
             if len(group) > _SHOWN:
                 lines.append(f"  and {len(group) - _SHOWN:,} more like these")
-        return itemised(lines)
+        return itemised(map(printable, lines))
 
     def hint(self) -> str:
         missing = [key for key in self.unpaired if self.partner(key) is None]
@@ -141,9 +143,10 @@ class Pairing:
             if count and not self.extra and set(_layers(self.unpaired)) <= keys:
                 setting = "classes" if "classes" in self.graph.vars else f"{head[0].key}'s out"
                 return f"set {setting} to {count}, or pass new_head=True to start that layer afresh"
-        if len(missing) == len(self.unpaired):
-            rule = f"weight_names: {{{layer_of([*missing, *self.extra][0])}: null}}"
-            return f"to load the rest without a layer, say so in the spec, as in {rule}"
+        layers = _layers([*self.unpaired, *self.extra])
+        if len(layers) <= _FEW and len(layers) < len(_layers(self.loaded)):
+            rules = ", ".join(f"{layer}: null" for layer in layers)
+            return f"to load all the rest, say so in the spec: weight_names: {{{rules}}}"
         return "check that the weights belong to this network, with these vars and this input"
 
 

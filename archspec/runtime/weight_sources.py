@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
-from pydantic import BaseModel, PositiveFloat
+from pydantic import BaseModel, ConfigDict, PositiveFloat
 from torch import Tensor
 
 from archspec.data.fitting import Interpolation
@@ -89,6 +89,8 @@ def _hint_for_missing(path: Path) -> str:
 
 
 class _Settings(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False)
+
     mean: tuple[float, ...] | None = None
     std: tuple[PositiveFloat, ...] | None = None
     crop_fraction: PositiveFloat | None = None
@@ -185,7 +187,7 @@ def _download(url: str, file: Path) -> None:
 def _torchvision_settings(published: Any) -> dict[str, Any]:
     preset = vars(published.transforms())
     values = {"mean": preset.get("mean"), "std": preset.get("std")}
-    values["classes"] = published.meta.get("categories", ())
+    values["classes"] = published.meta.get("categories") or ()
     if "crop_size" in preset:
         values["crop_fraction"] = preset["crop_size"][0] / preset["resize_size"][0]
         values["interpolation"] = preset["interpolation"].value

@@ -184,6 +184,7 @@ def test_to_torch_warns_of_fresh_layers_that_its_caller_did_not_ask_for():
 
 def test_null_renews_a_whole_layer_or_one_tensor():
     state = own_state()
+    assert refusal(SPEC, state, input=[1, 8, 8]).hint.endswith("weight_names: {conv1: null}")
     module, loaded = load(SPEC + "weight_names: {conv1: null}", state, input=[1, 8, 8])
     assert loaded.replaced == ("conv1",)
     assert not torch.equal(module.conv1.bias, state["conv1.bias"])

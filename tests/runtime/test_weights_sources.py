@@ -177,6 +177,11 @@ def test_torchvision_versions_have_their_own_settings():
         assert (weights.crop_fraction, weights.classes[1]) == (224 / 232, "goldfish")
 
 
+def test_torchvision_weights_without_classes():
+    in_torch_cache(models.VGG16_Weights.IMAGENET1K_FEATURES, STATE)
+    assert read_weights("torchvision:vgg16.IMAGENET1K_FEATURES").classes == ()
+
+
 @torch.no_grad()
 def test_googlenets_settings_stand_in_for_its_input_transform():
     published, pixels = models.GoogLeNet_Weights.DEFAULT, sample_inputs((3, 64, 64)).sigmoid()
