@@ -6,7 +6,7 @@ from typing import NamedTuple
 from torch import Tensor, nn, strided
 
 from archspec.compiler.spec import Spec
-from archspec.compiler.weight_names import WeightNames, review_weight_names
+from archspec.compiler.weight_names import WeightNames
 from archspec.errors import ArchspecError
 from archspec.language.diagnostics import SpecError
 from archspec.runtime.weight_pairing import Pairing, layer_of
@@ -28,14 +28,12 @@ def load_weights(
 
     With `new_head`, a last layer that the weights have for other classes keeps its fresh tensors.
     """
-    faults = list(review_weight_names(spec.graph))
-    if errors := [found for found in faults if found.severity == "error"]:
-        raise SpecError(errors)
     weights = source if isinstance(source, Weights) else read_weights(source)
     state = module.state_dict()
     pairing = _best_pairing(state, spec, weights, new_head)
-    if faults and (pairing.extra or not pairing.is_one_to_one):
-        raise SpecError([found._replace(severity="error") for found in faults])
+    doubts = [found for found in spec.warnings if found.code == "weight-names"]
+    if doubts and (pairing.extra or not pairing.is_one_to_one):
+        raise SpecError([found._replace(severity="error") for found in doubts])
     if pairing.faults:
         message = f"{weights.source} does not fit {spec.graph.name}:{pairing.describe_faults()}"
         raise ArchspecError(message, pairing.hint())

@@ -4,7 +4,6 @@ import pytest
 import torch
 
 import archspec
-from archspec.compiler.weight_names import review_weight_names
 from archspec.emit.pytorch import pytorch_source
 from archspec.language.sources import bundled_specs
 
@@ -14,8 +13,7 @@ SMALL = ["autoencoder", "cifar_small", "fashion_small", "resnet18_cifar", "siame
 
 @pytest.mark.parametrize("name", bundled_specs())
 def test_no_warnings(name):
-    network = archspec.load(name)
-    assert [*network.diagnostics, *review_weight_names(network.graph)] == []
+    assert archspec.load(name).diagnostics == ()
 
 
 @pytest.mark.parametrize("name", sorted(bundled_specs().keys() - NOT_CLASSIFIERS))

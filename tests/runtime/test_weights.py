@@ -11,7 +11,7 @@ from torchvision.models import get_model
 
 import archspec
 from archspec import ArchspecError, SpecError
-from archspec.compiler.weight_names import WeightNames, review_weight_names
+from archspec.compiler.weight_names import WeightNames
 from archspec.runtime.weight_pairing import fits
 from archspec.runtime.weights import Weights, load_weights
 from tests.calibration import assert_same_logits, calibrate, calibrated_torchvision, sample_inputs
@@ -288,8 +288,8 @@ def test_a_bad_rule_is_an_error_on_its_line(rule, cause):
 
 def test_an_edit_that_breaks_the_map_still_allows_own_weights():
     text = archspec.load("squeezenet1_1").to_yaml().replace("repeat: 2", "repeat: 4", 1)
-    (found,) = review_weight_names(archspec.loads(text).graph)
-    assert found.severity == "warning"
+    (found,) = archspec.loads(text).warnings
+    assert found.code == "weight-names"
     state = own_state(text)
     assert holds(load(text, state)[0], state)
 
