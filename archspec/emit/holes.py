@@ -4,6 +4,7 @@ A *case* is one run of a piece of code: a block call's number, followed by the i
 repetition that the code is inside.
 """
 
+import re
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
@@ -28,6 +29,10 @@ class Hole(NamedTuple):
     @property
     def any_value(self) -> Any:
         return next(iter(self.values.values()))
+
+    def in_loop(self) -> "Hole":
+        """There, $i is the loop's own, so the block's arguments cannot explain it."""
+        return self._replace(guesses=tuple(g for g in self.guesses if not re.search(r"\$i\b", g)))
 
 
 class Progression(NamedTuple):
@@ -85,6 +90,7 @@ def map_holes(code: Any, change: Callable[[Hole], Any]) -> Any:
 
 def over_repetitions(hole: Hole, index: str, first: int) -> Hole | Progression:
     """Drop the last index of each case, for a loop whose `index` is 0 at repetition `first`."""
+    hole = hole.in_loop()
     series: dict[Case, dict[int, Any]] = {}
     for case, value in hole.values.items():
         series.setdefault(case[:-1], {})[case[-1] - first] = value

@@ -133,8 +133,20 @@ def _one_or_list(variables: Sequence[str]) -> Name | list[Name]:
     return Name(variables[0]) if len(variables) == 1 else list(map(Name, variables))
 
 
-def _lines(statements: list[Any], indent: str) -> Iterator[str]:
+def _joined(statements: list[Any]) -> list[Any]:
+    """Neighbours with the same condition share one `if`."""
+    joined: list[Any] = []
     for statement in statements:
+        match joined[-1:], statement:
+            case [If(test, body, otherwise)], If() if test == statement.condition:
+                joined[-1] = If(test, body + statement.body, otherwise + statement.otherwise)
+            case _:
+                joined.append(statement)
+    return joined
+
+
+def _lines(statements: list[Any], indent: str) -> Iterator[str]:
+    for statement in _joined(statements):
         match statement:
             case If(condition, body, otherwise):
                 yield f"{indent}if {render(condition)}:"

@@ -79,6 +79,21 @@ class AdaptiveAveragePooling(layers.Layer):
             x = ops.moveaxis(ops.matmul(ops.moveaxis(x, axis, -1), shares), -1, axis)
         return x
 ''',
+    "CopyPadding": '''
+@keras.saving.register_keras_serializable()
+class CopyPadding(layers.Layer):
+    """Pads with cells of the map, in one of numpy's modes: reflect, edge or wrap."""
+
+    def __init__(self, padding, mode, **kwargs):
+        super().__init__(**kwargs)
+        self.padding, self.mode = padding, mode
+
+    def call(self, x):
+        for axis, ends in enumerate(self.padding, 1):
+            cells = np.pad(np.arange(x.shape[axis], dtype="int32"), ends, self.mode)
+            x = ops.take(x, cells, axis)
+        return x
+''',
     "Resize": '''
 @keras.saving.register_keras_serializable()
 class Resize(layers.Layer):

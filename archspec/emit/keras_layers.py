@@ -87,9 +87,11 @@ def _without_activation(kind: Layer, node: Node, style: Style, is_shared: bool) 
         case Activation():
             return [_activation(kind)]
         case Dropout():
-            samples = (None, *(1 for _ in shape)) if isinstance(kind, DropPath) else None
-            rate = Arg("rate", kind.p, origin="p")
-            return [layer("Dropout", rate, Arg("noise_shape", samples, None))]
+            name = f"SpatialDropout{rank}D" if kind.channels and rank else "Dropout"
+            return [layer(name, Arg("rate", kind.p, origin="p"))]
+        case DropPath():
+            samples = Arg("noise_shape", (None, *(1 for _ in shape)), None)
+            return [layer("Dropout", Arg("rate", kind.p, origin="p"), samples)]
         case Scale():
             return [Step(Call("Scale", (Arg("init", kind.init, 1.0, "init"),)), has_weights=True)]
         case Flatten():
@@ -101,8 +103,12 @@ def _without_activation(kind: Layer, node: Node, style: Style, is_shared: bool) 
         case Slice():
             ends = (Arg("start", kind.channels[0]), Arg("stop", kind.channels[1]))
             return [Step(Call("{0}[..., {start}:{stop}]", ends), "expression")]
-        case Pad():
+        case Pad(mode="constant"):
             return [padded(kind.changes(shape), kind.value, "amount")]
+        case Pad():
+            mode = {"replicate": "edge", "circular": "wrap"}.get(kind.mode, kind.mode)
+            amounts = Arg("padding", kind.changes(shape))
+            return [Step(Call("CopyPadding", (amounts, Arg("mode", mode))))]
         case Crop():
             cuts = tuple((-before, -after) for before, after in kind.changes(shape))
             return [border("Cropping", cuts, "amount")]
@@ -112,7 +118,7 @@ def _without_activation(kind: Layer, node: Node, style: Style, is_shared: bool) 
             return [Step(Call(kind.torch(*node.input_shapes).forward), "expression")]
         case Merge():
             return [layer(_MERGES[kind.kind])]
-    raise Unsupported(f"{kind.kind} cannot be exported to Keras", "export to pytorch or onnx")
+    raise Unsupported(f"{kind.kind} cannot be exported to Keras", "use another kind")
 
 
 def _named(activation: str) -> Arg:

@@ -8,7 +8,7 @@ SEPARATOR = "-"
 _AUTOMATIC = re.compile(
     r"(activation|add|subtract|multiply|concatenate|dropout|flatten|reshape|permute|elu|gelu|pad"
     r"|leaky_re_lu|leaky_relu|get_item|swapaxes|ones_like|true_divide|resize|local_response_norm"
-    r"|adaptive_average_pooling|\w*(pooling|padding|cropping|sampling)\dd)(_\d+)?"
+    r"|adaptive_average_pooling|copy_padding|\w*(pooling|padding|cropping|sampling|dropout)\dd)(_\d+)?"
 )
 
 

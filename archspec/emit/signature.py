@@ -43,10 +43,12 @@ def _tidy(value: Any) -> Any:
 
 
 class _ToPython(ast.NodeTransformer):
-    """Vars become their values and / becomes //, so that sizes stay whole numbers."""
+    """Vars become their values. For `whole` numbers, such as sizes, / becomes //."""
 
-    def __init__(self, variables: Mapping[str, Any], parameters: Iterable[str]) -> None:
-        self.variables, self.parameters = variables, set(parameters)
+    def __init__(
+        self, variables: Mapping[str, Any], parameters: Iterable[str], whole: bool
+    ) -> None:
+        self.variables, self.parameters, self.whole = variables, set(parameters), whole
         self.used: list[ast.Name] = []
         self.possible = True
 
@@ -62,7 +64,7 @@ class _ToPython(ast.NodeTransformer):
         return ast.parse(repr(value), mode="eval").body
 
     def visit_Div(self, node: ast.Div) -> ast.AST:
-        return ast.FloorDiv()
+        return ast.FloorDiv() if self.whole else node
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
         name = ast.unparse(node.func)
@@ -94,7 +96,10 @@ class Signature:
     ) -> None:
         self.block, self.variables, self.names = block, variables, names
         self.scopes = [{k: _tidy(v) for k, v in call.arguments.items()} for call in calls]
-        self.python_names = {key: names.fresh(_OWN_NAMES.get(key, key)) for key in self.scopes[0]}
+        # The spec's own parameters choose first, so that one called index keeps that name.
+        keys = sorted(self.scopes[0], key=lambda key: key in _OWN_NAMES)
+        chosen = {key: names.fresh(_OWN_NAMES.get(key, key)) for key in keys}
+        self.python_names = {key: chosen[key] for key in self.scopes[0]}
         self.used: set[str] = set()
         self.extra: dict[str, dict[int, Any]] = {}
         self.lent: dict[str, str] = {}
@@ -131,7 +136,8 @@ class Signature:
         return Name(name)
 
     def _verified(self, text: str, values: Mapping[int, Any]) -> Name | None:
-        translator = _ToPython(self.variables, self.python_names)
+        whole = not all(type(value) is float for value in values.values())
+        translator = _ToPython(self.variables, self.python_names, whole)
         try:
             tree = translator.visit(deepcopy(parse_expression(text).tree))
             if not translator.used or not translator.possible:
@@ -190,6 +196,8 @@ def _spelled_out(code: Any) -> Any:
             return Clauses("*[", body, (f"for {variable} in range({count})",), "]")
         case Arg():
             return code._replace(value=_spelled_out(code.value))
+        case list([Comprehension() as only]):
+            return _spelled_out(only)._replace(opening="[")
         case list():
             return [_spelled_out(item) for item in code]
         case tuple() if type(code) is tuple:

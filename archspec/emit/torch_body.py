@@ -44,6 +44,7 @@ class Piece(NamedTuple):
     module: Any  # None where it needs none
     lines: list[Line]
     plain: bool = False  # all that it does is call its module on one input
+    activation: Any = None  # a module, where the piece is plain but for this activation
 
 
 class Body:
@@ -98,6 +99,7 @@ class Body:
         """A value for `forward`: as it is, or as an attribute where calls differ."""
         if hole.is_constant:
             return render(hole.any_value)
+        hole = hole.in_loop() if self.depth else hole
         by_call: dict[Case, Any] = {}
         for case, value in hole.values.items():
             the_same([by_call.setdefault(case[:1], value), value])
@@ -136,12 +138,15 @@ class Body:
             c: Name(render(a.torch().module if a else IDENTITY)) for c, a in activations.items()
         }
         hole = Hole("activation", modules, guess(Arg("", None, origin="activation")))
+        plain = expression == f"{site.handle}({site.sources[0]})"
         if not hole.is_constant:
             expression = f"{self._stored(hole)}({expression})"
         elif isinstance(activation := next(iter(activations.values())), Activation):
             expression = activated(expression, activation)
-        plain = expression == f"{site.handle}({site.sources[0]})"
-        return Piece(module, [Line(f"{site.target} = {expression}", _shape(column))], plain)
+        lines = [Line(f"{site.target} = {expression}", _shape(column))]
+        if any(activations.values()):
+            return Piece(module, lines, activation=hole if plain else None)
+        return Piece(module, lines, plain)
 
     def _reuse(self, site: Site, target: Entry) -> Piece:
         column, handle = self.written[target]
@@ -161,13 +166,18 @@ class Body:
         pieces = self.entries(body, column, handle)
         closing = _copy(site.target, self.variables.of[body[-1].slot])
         lines = [*opening, *(line for piece in pieces for line in piece.lines), *closing]
+        if not any(piece.module for piece in pieces):
+            return Piece(None, lines)
         modules = [piece.module or IDENTITY for piece in pieces]
         if named:
             keys = (f"{render(child.key)}: " for child in body)
             items = Brackets("{", tuple(map(Prefixed, keys, modules)), "}")
             return Piece(Call("nn.ModuleDict", (Arg("modules", items),)), lines)
-        if self.variables.is_chain(entry) and all(piece.plain for piece in pieces):
-            return _calling(site, _sequential(modules), column)
+        if self.variables.is_chain(entry) and all(piece.plain for piece in pieces[:-1]):
+            if pieces[-1].plain:
+                return _calling(site, _sequential(modules), column)
+            if pieces[-1].activation:  # at the end, a further module shifts no key
+                return _calling(site, _sequential([*modules, pieces[-1].activation]), column)
         return Piece(_module_list(modules), lines)
 
     def _repeat(self, site: Site, column: Column) -> Piece:

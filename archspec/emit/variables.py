@@ -24,12 +24,13 @@ class Variables:
         self.of: dict[str, str] = {}  # by slot
         self._own: dict[str, str] = {}
         self._loops: dict[int, tuple[str, str]] = {}
+        second = "y" if "out" in names.taken else "out"
         if len(inputs) > 1:
             self.of = {slot: names.fresh("x" if slot == "input" else slot) for slot in inputs}
-            self.running = names.fresh("out" if "x" in names.taken else "x")
+            self.running = names.fresh(second if "x" in names.taken else "x")
         else:
             self.of[inputs[0]] = names.fresh("x")
-            self.running = names.fresh("out") if inputs[0] in self.kept else self.of[inputs[0]]
+            self.running = names.fresh(second) if inputs[0] in self.kept else self.of[inputs[0]]
 
     def _find_kept(self, entries: Sequence[Entry], previous: str) -> None:
         for entry in entries:

@@ -30,6 +30,8 @@ class Scheme(NamedTuple):
         value = self.value
         if self.name in _MATRIX_SCHEMES:
             return Name(f"nn.init.{self.name}_")
+        if self == ("constant", 0):
+            return Name("nn.init.zeros_")
         function, keywords = {
             "constant": ("constant_", {"val": value}),
             "normal": ("normal_", {"std": value}),

@@ -1,13 +1,14 @@
 """ONNX, through PyTorch's exporter, and checked in ONNX Runtime."""
 
 import logging
+import os
+import textwrap
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from math import prod
 from typing import Any
 
-import onnxruntime
 import torch
 from torch import Tensor, nn
 
@@ -15,13 +16,17 @@ from archspec.compiler.graph import Graph, Node
 from archspec.compiler.memory import BYTES_PER_VALUE
 from archspec.compiler.spec import Spec
 from archspec.data import available_memory
+from archspec.emit.signature import Namer
 from archspec.errors import ArchspecError
 from archspec.layers.base import Shape
+from archspec.layers.pools import Pool
 from archspec.runtime.comparison import OutputsDiffer, largest_difference, sample_inputs
 from archspec.runtime.flat import flat_forward
 from archspec.runtime.module import build_module
 
-OPSET = 20
+# ONNX Runtime reports its use to Microsoft, unless this is set before it is imported.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+
 MAX_WEIGHT_BYTES = 2_000_000_000  # a protocol buffer ends at 2 GiB
 _MAPS_IN_MEMORY = 16  # a few feature maps at once, for three samples and two runtimes
 _ADVICE = "export to pytorch or keras"
@@ -41,9 +46,9 @@ def checked_onnx(
         torch.default_generator.manual_seed(0)
         module = (build_module(graph) if trained is None else trained).eval()
     shapes = [node.shape or () for node in graph.inputs]
-    names = ([node.name for node in graph.inputs], _output_names(graph))
+    notes = {"name": graph.name, **notes}
     try:
-        return _export(module, shapes, names, {"name": graph.name, **notes})
+        return _export(module, shapes, _opset(graph.nodes), _end_names(graph), notes)
     except (OutputsDiffer, _Refused) as fault:
         raise _blame(spec, module, fault) from None
 
@@ -61,16 +66,34 @@ def _require_room(spec: Spec) -> None:
         raise spec.error(widest, "too-large", message, f"make the input smaller, or {_ADVICE}")
 
 
-def _output_names(graph: Graph) -> list[str]:
-    slots = ["output"] if len(graph.outputs) == 1 else graph.document.outputs
-    inputs = {node.name for node in graph.inputs}
-    return [f"{slot}.out" if slot in inputs else slot for slot in slots]
+def _end_names(graph: Graph) -> list[str]:
+    """For the inputs, then the outputs."""
+    inputs = [node.name for node in graph.inputs]
+    outputs = ["output"] if len(graph.outputs) == 1 else graph.document.outputs
+    return [*inputs, *map(Namer(inputs).fresh, outputs)]
+
+
+def _opset(nodes: Iterable[Node]) -> int:
+    """More tools read 20. Only from 22 does a ceil pool drop a window that starts outside."""
+    pools = ((n.layer, n.input_shapes[0]) for n in nodes if isinstance(n.layer, Pool))
+    return 22 if any(w.output != w.steps for pool, x in pools for w in pool.windows(x)) else 20
+
+
+def _name_ends(graph: Any, names: Sequence[str]) -> None:
+    """The exporter would let our names clash with those of its own values."""
+    inner = [value for node in graph for value in node.outputs]
+    for value in [*graph.initializers.values(), *inner]:
+        if value.name in names:
+            value.name += ".inner"
+    for value, name in zip([*graph.inputs, *graph.outputs], names, strict=False):
+        value.name = name
 
 
 def _export(
     module: nn.Module,
     shapes: Sequence[Shape],
-    names: tuple[list[str] | None, list[str] | None] = (None, None),
+    opset: int,
+    names: Sequence[str] = (),
     notes: Mapping[str, str] | None = None,
 ) -> tuple[bytes, float]:
     batch = torch.export.Dim("batch")
@@ -79,14 +102,13 @@ def _export(
             program = torch.onnx.export(
                 module,
                 sample_inputs(shapes, 2),  # a batch of 1 would be taken for a fixed size
-                input_names=names[0],
-                output_names=names[1],
                 dynamic_shapes=tuple({0: batch} for _ in shapes),
-                opset_version=OPSET,
+                opset_version=opset,
                 dynamo=True,
                 verbose=False,
             )
         assert program is not None
+        _name_ends(program.model.graph, names)
         for node in program.model.graph.all_nodes():
             node.metadata_props.clear()  # stack traces, with this computer's paths
         program.model.metadata_props.update(notes or {})
@@ -97,10 +119,13 @@ def _export(
         raise
     except Exception as error:  # neither library has a base class for its errors
         cause = str(error.__cause__ or error).strip().partition("\n")[0]
-        raise _Refused(f"it cannot be converted or run: {cause}") from error
+        raise _Refused(f"it cannot be converted or run ({textwrap.shorten(cause, 120)})") from error
 
 
 def open_onnx(content: bytes) -> Any:
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()  # for Windows builds that ignore the variable
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 4  # its errors are raised as well
     options.intra_op_num_threads = torch.get_num_threads()
@@ -140,7 +165,7 @@ def _blame(spec: Spec, module: nn.Module, fault: Exception) -> ArchspecError:
     distinct = {(n.place, n.input_shapes): n for n in spec.graph.nodes if len(n.inputs) == 1}
     for node in sorted(distinct.values(), key=lambda node: bool(node.tensors)):
         try:
-            _export(_Alone(module, node).eval(), node.input_shapes)
+            _export(_Alone(module, node).eval(), node.input_shapes, _opset([node]))
         except (OutputsDiffer, _Refused) as own:
             message = f"this {node.kind} does not survive export to ONNX: {own}"
             return spec.error(node, "cannot-export", message, f"change its options, or {_ADVICE}")

@@ -6,6 +6,7 @@ import torch
 from torch import nn
 
 import archspec
+from tests.calibration import calibrate, sample_inputs
 from tests.random_specs import ACTIVATIONS, SINGLE_INPUT_KINDS, as_text, random_input, random_layer
 
 INPUTS = {
@@ -22,6 +23,7 @@ FOR_ANY_RANK = [
     *("batchnorm", "batchnorm: {eps: 0.1, momentum: 0.3, affine: false, activation: hardswish}"),
     *("layernorm", "layernorm: {eps: 0.1, bias: false}", "layernorm: {elementwise_affine: false}"),
     *("groupnorm: 1", "groupnorm: {num_groups: 2, eps: 0.1, affine: false}"),
+    *("mish", "dropout: {channels: true}"),
     *("dropout", "drop_path", "scale: 0.5", "shuffle: 2", "slice: [1, 3]"),
     *("reshape: [-1]", "reshape: [2, -1]", "reshape: [-1, 1, 2]", "reshape: [1, 2, -1, 2]"),
     "seq: [tanh, {sub: [input, prev]}]",
@@ -66,6 +68,7 @@ FOR_MAPS = [
     *("adaptive_avgpool: 1", "adaptive_avgpool: 3", "adaptive_avgpool: 9"),
     *("lrn: {size: 3, alpha: 0.5}", "lrn: {size: 2, alpha: 2, beta: 0.6, k: 2}"),
     *("pad: 1", "pad: {amount: 2, value: -1.5}", "crop: 1"),
+    *(f"pad: {{amount: 2, mode: {mode}}}" for mode in ("reflect", "replicate", "circular")),
     *("upsample: 2", "upsample: {scale: 3, mode: linear}"),
     "upsample: {mode: linear, align_corners: true}",
     *(
@@ -153,29 +156,35 @@ def random_layers(seed):
     return valid({"input": shape, "layers": [random_layer(rng, kind, rank)]} for kind in kinds)
 
 
-def random_inputs(net, batch):
-    return [torch.randn(batch, *node.shape) for node in net.graph.inputs]
+def random_inputs(net, batch, seed=1):
+    nodes = enumerate(net.graph.inputs)
+    return [sample_inputs(node.shape, batch, 10 * seed + index) for index, node in nodes]
 
 
 def telling_module(net):
     """Its outputs depend on its inputs and on every tensor, so that a wrong export shows."""
     torch.manual_seed(0)
     module = net.to_torch()
-    with torch.no_grad():
-        for name, tensor in module.named_parameters():
-            if tensor.ndim == 1:
-                tensor.uniform_(*((-0.2, 0.2) if name.endswith("bias") else (0.5, 1)))
-            elif tensor.requires_grad:
-                nn.init.kaiming_normal_(tensor)
-        for norm in module.modules():
-            if hasattr(norm, "momentum"):
-                norm.momentum = None
-        module.train()(*random_inputs(net, 4))
-    return module.eval()
+    for name, tensor in module.named_parameters():
+        if tensor.ndim > 1 and tensor.requires_grad:
+            nn.init.kaiming_normal_(tensor, nonlinearity="relu" if tensor.ndim > 2 else "linear")
+        elif tensor.ndim == 1 and name.endswith("weight"):
+            nn.init.uniform_(tensor, 0.5, 1)
+    calibrate(_Unpacking(module), random_inputs(net, 4))
+    return module
+
+
+class _Unpacking(nn.Module):
+    def __init__(self, module):
+        super().__init__()
+        self.module = module
+
+    def forward(self, inputs):
+        return self.module(*inputs)
 
 
 def assert_same_outputs(net, module, exported, batch=3):
-    inputs = random_inputs(net, batch)
+    inputs = random_inputs(net, batch, seed=2)
     with torch.no_grad():
         expected = module(*inputs)
     expected = expected if isinstance(expected, tuple) else (expected,)

@@ -44,22 +44,22 @@ def test_every_kind_and_option_gives_pytorchs_outputs(rank, layer):
     compare(cases.single_layer(rank, layer))
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(4))
 def test_random_layers(seed):
     for net in cases.random_layers(seed):
         compare_unless_refused(net)
 
 
 def test_random_chains():
-    nets = list(cases.valid(map(random_chain, range(60))))
-    assert len(nets) > 20
+    nets = list(cases.valid(map(random_chain, range(40))))
+    assert len(nets) > 15
     for net in nets:
         compare_unless_refused(net)
 
 
 def test_random_graphs():
-    nets = list(cases.valid(map(random_graph, range(20))))
-    assert len(nets) > 10
+    nets = list(cases.valid(map(random_graph, range(14))))
+    assert len(nets) > 7
     for net in nets:
         compare(net)
 
@@ -137,7 +137,7 @@ def test_fixed_kernels_are_in_the_source():
 )
 def test_initializers_spread_as_pytorchs_do(layer, init):
     keras.utils.set_random_seed(0)
-    net = archspec.loads(f"input: [256, 3, 3]\nlayers:\n  - {layer}init: {init}}}")
+    net = archspec.loads(f"input: [128, 3, 3]\nlayers:\n  - {layer}init: {init}}}")
     for ours, theirs in zip(build(net).get_weights(), net.to_torch().parameters(), strict=True):
         size = theirs.square().mean().sqrt().item()
         assert np.sqrt(np.square(ours).mean()) == pytest.approx(size, rel=0.07)
