@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from archspec.api import Network as Network
     from archspec.api import export as export
+    from archspec.api import from_torch as from_torch
     from archspec.api import load as load
     from archspec.api import load_run as load_run
     from archspec.api import loads as loads
@@ -23,6 +24,7 @@ _HOMES = {
     "Network": "archspec.api",
     "SpecError": "archspec.language.diagnostics",
     "export": "archspec.api",
+    "from_torch": "archspec.api",
     "load": "archspec.api",
     "load_run": "archspec.api",
     "loads": "archspec.api",

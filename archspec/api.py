@@ -1,6 +1,7 @@
 """The Python API. PyTorch is imported only by the calls that need it."""
 
 import warnings
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     import networkx
     from torch import nn
 
+    from archspec.runtime.importer import InputShapes
     from archspec.runtime.weights import Weights
     from archspec.training.run import Run
 
@@ -147,3 +149,32 @@ def export(
 
     spec, run = (model, None) if isinstance(model, Spec) else (model.spec, model)
     return export_files(spec, run, Path(path).expanduser(), to, force).files
+
+
+class ImportedNetwork(Network):
+    """A network from PyTorch. `net.to_torch(net.weights)` has the original's weights."""
+
+    text: str  # the spec, to save or to edit
+    weights: "Weights"
+
+    def with_overrides(self, overrides: Mapping[str, Any]) -> Self:
+        network = super().with_overrides(overrides)
+        network.text, network.weights = network.to_yaml(), self.weights
+        return network
+
+
+def from_torch(
+    module: "nn.Module", input_shape: "InputShapes", name: str | None = None
+) -> ImportedNetwork:
+    """Import a module, leaving it unchanged; raises ArchspecError unless the outputs agree.
+
+    `input_shape` has no batch; for several inputs, give a list or a dict of shapes.
+    """
+    from archspec.runtime.importer import import_module
+
+    imported = import_module(module, input_shape, name)
+    network = ImportedNetwork(Source("<imported>", imported.text))
+    network.text, network.weights = imported.text, imported.weights
+    for note in imported.weights.notes:
+        warnings.warn(note, stacklevel=2)
+    return network

@@ -20,6 +20,7 @@ COMMANDS = {
     "eval": "measure a finished run",
     "predict": "label files with a finished run",
     "export": "write a spec or a run as PyTorch, Keras or ONNX",
+    "import": "turn a PyTorch model into a spec",
     "diff": "compare two specs",
     "list": "list the bundled specs",
     "new": "copy a bundled spec to edit",
