@@ -18,7 +18,7 @@ from archspec.emit.keras_steps import (
     padded,
     weighted,
 )
-from archspec.layers.base import Shape
+from archspec.layers.base import Shape, for_each_axis
 from archspec.layers.code import INPUT_CHANNELS, Arg, Call, compact
 from archspec.layers.conv import Conv
 from archspec.layers.conv_transpose import ConvTranspose
@@ -89,8 +89,9 @@ def conv_transpose_steps(conv: ConvTranspose, shape: Shape, style: Style) -> lis
     spreads, channels = conv.spreads(shape), conv.channels(shape)
     if channels.groups > 1:
         raise Unsupported("Keras has no conv_transpose with groups", "use groups: 1")
-    if any(s.span != k for s, k in zip(spreads, conv.kernel_sizes(shape), strict=True)):
-        message = "Keras has no conv_transpose with dilation that trains on every backend"
+    dilations = for_each_axis("dilation", conv.dilation, shape)
+    if _has_stride_and_dilation([spread.stride for spread in spreads], dilations):
+        message = "Keras has no conv_transpose with both a stride and a dilation"
         raise Unsupported(message, "use dilation: 1 and a larger kernel")
     # The full result is lengthened by `output_padding`, or cropped, to PyTorch's.
     cuts = tuple((s.before, max(0, s.after - s.extra)) for s in spreads)
@@ -108,6 +109,7 @@ def conv_transpose_steps(conv: ConvTranspose, shape: Shape, style: Style) -> lis
         Arg("strides", conv.stride, 1, "stride"),
         padding,
         Arg("output_padding", extra, None),
+        Arg("dilation_rate", conv.dilation, 1, "dilation"),
         Arg("use_bias", conv.bias, True, "bias"),
     )
     return [step, border("Cropping", cuts, "padding")] if style.padding == "explicit" else [step]

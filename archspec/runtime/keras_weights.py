@@ -34,9 +34,10 @@ def checked_weights(graph: Graph, module: nn.Module, source: str) -> tuple[bytes
         shapes = [node.shape or () for node in graph.inputs]
         try:
             difference = largest_difference(module, shapes, lambda x: run_keras(model, x))
-        except OutputsDiffer as fault:
-            message = f"the Keras model was not written, because {fault}"
-            raise ArchspecError(message, "export to pytorch or onnx") from None
+        except (OutputsDiffer, ValueError) as fault:
+            message = f"the model fails its check in Keras {keras.__version__}: {fault}"
+            hint = "python -m pip install --upgrade keras; older ones pad some layers otherwise"
+            raise ArchspecError(message, hint) from None
         return file.read_bytes(), difference
 
 

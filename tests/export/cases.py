@@ -45,6 +45,8 @@ FOR_MAPS = [
     "conv_transpose: {out: 3, kernel: 4, stride: 2, padding: 1, bias: false}",
     "conv_transpose: {out: 3, stride: 3, output_padding: 2}",
     "conv_transpose: {out: 3, kernel: 1, stride: 3}",
+    "conv_transpose: {out: 3, dilation: 2, padding: 1}",
+    "conv_transpose: {out: 3, kernel: 2, dilation: 3, padding: same}",
     *(f"conv_transpose: {{out: 2, kernel: {k}, stride: 2, padding: same}}" for k in (1, 3, 4)),
     *(
         f"{pool}: {options}"

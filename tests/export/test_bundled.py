@@ -55,7 +55,7 @@ def test_resnet50_in_keras_is_one_function_and_loops():
 def test_pytorch_gives_the_very_same_outputs(name, tmp_path):
     net = archspec.load(name)
     (file,) = archspec.export(net, tmp_path / "model.py", "pytorch")
-    module, exported = cases.telling_module(net), runpy.run_path(file)["Model"]().eval()
+    module, exported = cases.telling_module(net), runpy.run_path(str(file))["Model"]().eval()
     exported.load_state_dict(module.state_dict())
     inputs = cases.random_inputs(net, 2)
     with torch.no_grad():
@@ -67,7 +67,7 @@ def test_pytorch_gives_the_very_same_outputs(name, tmp_path):
 def test_keras(name, tmp_path):
     net = archspec.load(name)
     (file,) = archspec.export(net, tmp_path / "model.py", "keras")
-    module, model = cases.telling_module(net), runpy.run_path(file)["build_model"]()
+    module, model = cases.telling_module(net), runpy.run_path(str(file))["build_model"]()
     assert model.count_params() == net.params + net.graph.statistics
     copy_weights(net.graph, module, model)
     compare(net, module, lambda inputs: run_keras(model, inputs))

@@ -145,3 +145,10 @@ def test_a_missing_extra_gives_the_install_command(cli, trained, monkeypatch, to
     monkeypatch.setattr(extras, "find_spec", lambda name: None)
     code, _, err = cli("export", trained[0].path, "--to", to, "-o", file)
     assert code == 1 and f"pip install {command}\n" in err
+
+
+def test_keras_weights_that_fail_their_check_are_not_written(cli, trained, monkeypatch):
+    monkeypatch.setattr("archspec.runtime.keras_weights.copy_weights", lambda *arguments: None)
+    code, _, err = cli("export", trained[0].path, "--to", "keras", "-o", "net.py")
+    assert code == 1 and "differ from PyTorch's" in err
+    assert list(Path().iterdir()) == []

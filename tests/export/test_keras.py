@@ -89,7 +89,7 @@ def test_a_comparison_notices_the_wrong_flatten_order():
     ("layer", "words"),
     [
         ("conv_transpose: {out: 4, groups: 2}", "groups"),
-        ("conv_transpose: {out: 4, dilation: 2}", "dilation"),
+        ("conv_transpose: {out: 4, stride: 2, dilation: 2}", "dilation"),
         ("conv_transpose: {out: 4, kernel: 1, dilation: 2, output_padding: 1}", "output_padding"),
         ("batchnorm: {momentum: null}", "momentum"),
         ("batchnorm: {track_running_stats: false}", "running statistics"),

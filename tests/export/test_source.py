@@ -2,6 +2,7 @@
 
 import ast
 import json
+from pathlib import Path
 
 import pytest
 from hypothesis import example, given
@@ -9,6 +10,7 @@ from hypothesis import strategies as st
 
 import archspec
 from archspec.emit.trained import run_constants
+from archspec.layers.kinds import KINDS
 
 FRAMEWORKS = pytest.mark.parametrize("framework", ["pytorch", "keras"])
 TEXT = st.text("\"'\\#{}() \n\r\x00é网.;") | st.sampled_from(['"""', "ops.x", "a\\", "Scale("])
@@ -67,3 +69,8 @@ def test_a_seq_without_modules_leaves_none_behind():
 def test_a_chain_that_ends_in_an_activation_is_a_sequential():
     net = archspec.loads("input: [4]\nlayers: [{seq: [{fc: 3}, {batchnorm: {activation: relu6}}]}]")
     assert [type(m).__name__ for m in net.to_torch().seq1] == ["Linear", "BatchNorm1d", "ReLU6"]
+
+
+def test_the_page_of_names_has_every_kind():
+    page = (Path(__file__).parents[2] / "docs" / "names.md").read_text("utf-8")
+    assert [kind for kind in KINDS if f"`{kind}`" not in page] == []
