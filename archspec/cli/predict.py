@@ -48,19 +48,30 @@ def run(arguments: argparse.Namespace) -> int:
         say(f"features: {len(features):,} × {features.shape[1]:,}")
         print(output)
         return 0
-    folder = _IMAGE_FOLDER
+    place = _IMAGE_FOLDER
     if trained.gives_images:
-        folder, output = output or folder, None
+        place, output = output or place, None
+        if files.is_picture(place):
+            _check_single_picture(place, arguments.files)
     elif output:
         _refuse_to_replace(output, arguments)
     predictions = trained.iter_predictions(arguments.files, arguments.top)
-    rows = list(files.rows(predictions, trained.preprocessing.target_names, folder))
+    rows = list(files.rows(predictions, trained.preprocessing.target_names, place))
     form = arguments.format or (output.suffix.lower().lstrip(".") if output else "text")
     text = {"json": files.as_json, "csv": files.as_csv}.get(form, files.as_text)(rows)
     if output:
         write_file(output, text + "\n")
     print(output or text)
     return 0
+
+
+def _check_single_picture(output: Path, inputs: list[str]) -> None:
+    from archspec.data.images import is_image_name
+
+    if len(inputs) > 1 or not is_image_name(inputs[0]):
+        raise ArchspecError(f"{output} can hold only one result", "give -o a folder")
+    if output.resolve() == Path(inputs[0]).resolve():
+        raise ArchspecError(f"the result would overwrite {output}", "give -o another name")
 
 
 def _refuse_to_replace(output: Path, arguments: argparse.Namespace) -> None:

@@ -62,7 +62,12 @@ def run(arguments: argparse.Namespace) -> int:
 
         return launch(arguments.devices, _words(arguments))
     from archspec.training import report, trainer
+    from archspec.training.run_folder import is_unused
 
+    if arguments.resume and arguments.spec and is_unused(arguments.resume):
+        # It was stopped before it made its folder, and the command says all that it was to be.
+        report.Reporter(leads)(f"{arguments.resume} has no run yet, so one starts there")
+        arguments.out, arguments.resume = arguments.resume, None
     try:
         if arguments.resume:
             folder = trainer.resume(arguments.resume, spec, device=arguments.device)

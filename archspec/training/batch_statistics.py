@@ -4,14 +4,26 @@ They start at 0 and 1 and follow the weights with a lag, so after few steps a ne
 learned its data can still score at chance. Until the lag has passed, they are measured afresh.
 """
 
+from math import prod
+
 import torch
 from torch import nn
 
+from archspec.compiler.graph import Node
 from archspec.data import Batches
+from archspec.layers.norms import GroupNorm
 from archspec.training.devices import in_layout
 
 _LAGS = 10  # of 1 / momentum steps each
 _SAMPLES = 256
+
+
+def is_norm_of_one_cell(node: Node) -> bool:
+    """PyTorch refuses a batch of one sample where such a layer would see a single value."""
+    shape = node.shape or ()
+    if isinstance(node.layer, GroupNorm):
+        return prod(shape) == node.layer.num_groups
+    return node.kind == "batchnorm" and prod(shape[1:]) == 1
 
 
 @torch.no_grad()

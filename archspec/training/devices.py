@@ -1,16 +1,13 @@
-"""Choosing a device, and the memory layout and precision that suit it."""
+"""Choosing a device, and the memory layout that suits it."""
 
 from collections.abc import Callable
 
 import torch
 from torch import nn
 
-from archspec.compiler.graph import Graph
 from archspec.errors import ArchspecError
 
 _LAYOUTS = {4: torch.channels_last, 5: torch.channels_last_3d}
-# Below this, converting to bfloat16 costs a CPU more than the faster arithmetic saves.
-_CPU_BFLOAT16_MACS = 10_000_000
 
 
 def choose_device(name: str | None, local_rank: int | None = None) -> torch.device:
@@ -59,10 +56,3 @@ def place(module: nn.Module, device: torch.device) -> nn.Module:
 def in_layout(inputs: torch.Tensor) -> torch.Tensor:
     """Batches come channels last, which several of MPS's backward kernels do not support."""
     return inputs.contiguous() if inputs.is_mps else inputs
-
-
-def bfloat16_pays(device: torch.device, graph: Graph) -> bool:
-    if device.type == "cuda":
-        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
-    native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
-    return native and graph.macs >= _CPU_BFLOAT16_MACS

@@ -1,8 +1,10 @@
 """Running a network over a split, and scoring what it gives."""
 
+import hashlib
 from collections import Counter
 from collections.abc import Iterator
 from math import isfinite, prod, sqrt
+from pathlib import PurePath
 
 import torch
 from torch import Tensor
@@ -10,6 +12,7 @@ from torch import Tensor
 from archspec.data import Batches, Preprocessing, Split
 from archspec.errors import ArchspecError
 from archspec.runtime.rewrites import FastForward
+from archspec.training.batch_statistics import is_norm_of_one_cell
 from archspec.training.devices import in_layout
 from archspec.training.records import ClassScore, Mistake, Scores
 from archspec.training.report import progress_bar
@@ -33,6 +36,7 @@ def run_over(
     largest = max(prod(node.shape or ()) for node in nodes)
     values = _CPU_VALUES if team.device.type == "cpu" else _GPU_VALUES
     size = min(1024, max(2, values // largest)) * team.size
+    needs_two = any(is_norm_of_one_cell(node) for node in nodes)
     batches = Batches(
         split, preprocessing, size, device=team.device, rank=team.rank, world_size=team.size
     )
@@ -42,7 +46,10 @@ def run_over(
                 if len(batch.inputs):
                     inputs, targets = batches.prepare(batch)
                     with torch.no_grad():
-                        outputs = network(in_layout(inputs))
+                        if len(inputs) == 1 and needs_two:
+                            outputs = network(in_layout(torch.cat([inputs, inputs])))[:1]
+                        else:
+                            outputs = network(in_layout(inputs))
                     yield batch.indices, outputs, targets
                 advance()
     finally:
@@ -93,6 +100,12 @@ def evaluate(
         if loss != -1
     ]
     return scores
+
+
+def digest_of(split: Split) -> str:
+    """Tells which samples a split has, wherever their folder lies."""
+    names = [PurePath(split.name(index)).name for index in range(len(split))]
+    return hashlib.sha256(ascii(names).encode()).hexdigest()[:16]
 
 
 def require_finite(scores: Scores) -> Scores:

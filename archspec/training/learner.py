@@ -13,6 +13,7 @@ from archspec.runtime.rewrites import FastForward, Forward
 from archspec.training.batch_statistics import refresh_statistics
 from archspec.training.freezing import frozen_layers
 from archspec.training.optimizer import Optimizer, rate_factor
+from archspec.training.precision import unsafe_in_bfloat16
 from archspec.training.records import RunRecord
 from archspec.training.report import Reporter
 from archspec.training.step import CudaCapture, EagerStep, GraphedStep
@@ -73,6 +74,9 @@ class Learner:
 
     def _build_step(self, network: FastForward) -> Callable[[Batch], Tensor]:
         team, bfloat16 = self.setup.team, self.recipe.precision == "bfloat16"
+        if bfloat16 and (node := unsafe_in_bfloat16(team.device, self.setup.spec.graph)):
+            self.setup.say(f"using float32: a CPU's bfloat16 cannot be trusted with {node.name}")
+            bfloat16 = False
         forward: Forward = network.forward
         if team.size > 1:
             forward = nn.parallel.DistributedDataParallel(network)

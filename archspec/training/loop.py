@@ -24,7 +24,7 @@ CHECKPOINT_SECONDS = 60.0
 # Hundreds of tiny epochs would otherwise spend most of their time on checkpoints.
 _EPOCHS_ALWAYS_SAVED, _SHARE_FOR_SAVING = 10, 0.05
 _STEPS_BETWEEN_AGREEMENTS = 16  # several processes must decide to pause at the same step
-_CURVE_POINTS, _MOST_POINTS_AN_EPOCH = 1000, 50
+_CURVE_POINTS, _MOST_POINTS_AN_EPOCH = 300, 50
 
 
 class Loop:
@@ -172,7 +172,7 @@ class Loop:
             raise SystemExit(1)
         folder.write_metrics(folder.read_metrics().model_copy(update={"status": "diverged"}))
         folder.drop_checkpoint()
-        lower = (self.recipe.lr or 0) / 10
+        lower = min((self.recipe.lr or 0) / 10, 0.01)
         raise ArchspecError(
             f"the loss became NaN or infinite in epoch {len(self.metrics.epochs) + 1}, so training "
             f"stopped; {folder.path} keeps the last good weights",

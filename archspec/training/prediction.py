@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+import torch
 from PIL import Image
 from torch import Tensor
 
@@ -25,6 +26,11 @@ class Prediction:
     image: Image.Image | None = None  # a mask at the picture's own size, or a reconstruction
 
 
+def gives_images(task: Task, data: Preprocessing) -> bool:
+    is_flat_mask = task.kind == "segmentation" and len(task.shape) == 3
+    return is_flat_mask or (task.kind == "reconstruction" and data.is_image)
+
+
 def interpret(
     task: Task, data: Preprocessing, split: Split, indices: list[int], outputs: Tensor, top: int
 ) -> Iterator[Prediction]:
@@ -38,10 +44,14 @@ def interpret(
         for name, row, row_chances in zip(names, ranks.tolist(), chances, strict=True):
             best = tuple((data.classes[i], p) for i, p in zip(row, row_chances, strict=True))
             yield Prediction(name, *best[0], top=best)
+    elif task.kind == "segmentation" and not gives_images(task, data):
+        codes = torch.tensor([int(name) for name in data.classes])
+        for name, mask in zip(names, task.choices(outputs).cpu(), strict=True):
+            yield Prediction(name, values=codes[mask].tolist())
     elif task.kind == "segmentation":
         for name, index, mask in zip(names, indices, task.choices(outputs), strict=True):
             yield Prediction(name, image=data.mask_image(mask, split.original_size(index)))
-    elif task.kind == "reconstruction" and data.is_image:
+    elif gives_images(task, data):
         for name, values in zip(names, task.values(outputs), strict=True):
             yield Prediction(name, image=reconstruction(data, values))
     else:

@@ -19,15 +19,19 @@ from archspec.views.table import align
 Row = dict[str, Any]
 
 
+def is_picture(place: Path) -> bool:
+    return place.suffix.lower() == ".png"
+
+
 def rows(
-    predictions: Iterable[Prediction], target_names: Sequence[str], folder: Path
+    predictions: Iterable[Prediction], target_names: Sequence[str], place: Path
 ) -> Iterator[Row]:
-    """The JSON form of each prediction. Masks and images are written into `folder` on the way."""
+    """The JSON form of each prediction. Masks and images are written to `place` on the way."""
     taken: set[str] = set()
     for prediction in predictions:
         row: Row = {"file": prediction.file}
         if prediction.image:
-            path = folder / _image_name(prediction.file, taken)
+            path = place if is_picture(place) else place / _image_name(prediction.file, taken)
             with replacing(path) as scratch:
                 prediction.image.save(scratch, "png")
             row["output"] = str(path)

@@ -16,6 +16,7 @@ from archspec.language.train_section import Normalization
 from archspec.runtime.module import build_module
 from archspec.training import matching, recipe, target_scale
 from archspec.training.devices import describe_device, place
+from archspec.training.evaluation import digest_of
 from archspec.training.freezing import frozen_layers
 from archspec.training.learner import Setup
 from archspec.training.memory import largest_batch
@@ -60,6 +61,7 @@ def prepare_new(spec: Spec, source: Any, team: Team, say: Reporter, tensorboard:
         preprocessing=data.preprocessing,
         data_settings=settings,
         data_fingerprint=data.fingerprint,
+        validation_digest=digest_of(data.validation) if data.validation else None,
         new_layers=new_layers,
         tensorboard=tensorboard,
     )
@@ -188,6 +190,9 @@ def _load_weights(module: nn.Module, spec: Spec, weights: "Weights", say: Report
     loaded = load_weights(module, spec, weights, new_head=True)
     for line in (f"starting from {spec.train.weights}", *(f"  {note}" for note in loaded.notes)):
         say(line)
+    if spec.train.normalize is True and weights.mean is None:
+        say("  These weights do not say how to normalise, so the data's own statistics are used;")
+        say("  normalize: {mean: ..., std: ...} under train gives the ones they were made with.")
     return list(loaded.replaced)
 
 

@@ -5,14 +5,16 @@ from typing import Any
 
 from archspec.compiler.spec import Spec
 from archspec.runtime.rewrites import Program
-from archspec.training.devices import bfloat16_pays
+from archspec.training.batch_statistics import is_norm_of_one_cell
 from archspec.training.memory import largest_batch
+from archspec.training.precision import bfloat16_pays
 from archspec.training.task import Task
 from archspec.training.team import Team
 
 _BATCH, _SMALLEST_BATCH, _FEWEST_STEPS_AN_EPOCH = 128, 16, 50
 # Epochs, and the fewest steps that more epochs make up for on small data.
 _FROM_SCRATCH, _FINE_TUNING, _MOST_EPOCHS = (10, 600), (5, 75), 100
+_HIGHEST_RATE, _REACH = 0.01, 4  # Adam's rate, and its product with a layer's inputs
 _WEIGHT_DECAY = {"adamw": 0.1, "sgd": 5e-4}
 _MEMORY_MARGIN = 3  # the estimate leaves out workspaces, the data and other programs
 
@@ -69,7 +71,7 @@ def _batch_size(spec: Spec, program: Program, samples: int, team: Team) -> int:
         raise spec.error("train.batch_size", "too-large", message, f"try --batch-size {advised}")
     size = min(size, samples)
     for node in program.nodes if size == 1 else ():
-        if node.kind == "batchnorm" and math.prod((node.shape or ())[1:]) == 1:
+        if is_norm_of_one_cell(node):
             message = f"{node.name} needs at least 2 samples in a batch to take their statistics"
             raise spec.error(node, "cannot-train", message, "use a batch size of 2 or more")
     return size
@@ -86,16 +88,16 @@ def _rate(program: Program, optimizer: str, batch: int, schedule: str) -> float:
         for node in program.nodes
         if node.kind in ("batchnorm", "layernorm", "groupnorm")
     }
-    widest = max(
-        (
-            math.prod(tensor.shape[1:])
-            for node in program.nodes
-            for tensor in node.tensors
-            if tensor.role == "trainable" and node not in normalised
-        ),
-        default=1,
-    )
-    adam = min(0.01, 4 / widest) * math.sqrt(min(batch, _BATCH) / _BATCH)
+    widths = {
+        node: math.prod(node.tensors[0].shape[1:])
+        for node in program.nodes
+        if node.trainable_params
+    }
+    widest = max(widths.values(), default=1)
+    widest_plain = max((n for node, n in widths.items() if node not in normalised), default=1)
+    noise = math.sqrt(min(batch, _BATCH) / _BATCH)  # a small batch needs smaller steps
+    adam = noise * min(_HIGHEST_RATE, _REACH / widest_plain)
+    adam = max(adam, min(_HIGHEST_RATE, noise * _REACH / widest))  # unless all layers are narrow
     rate = {"sgd": min(0.1, 10 * adam), "rmsprop": adam / 4}.get(optimizer, adam)
     # The highest rate suits a schedule that eases into it and out again.
     return _rounded(rate if schedule == "one_cycle" else rate / 3)

@@ -91,6 +91,7 @@ class RunRecord(_Json):
     preprocessing: Preprocessing
     data_settings: DataSettings
     data_fingerprint: str
+    validation_digest: str | None = None
     new_layers: list[str] = []  # those that loaded weights did not fill
     target_mean: list[float] | None = None
     target_std: list[float] | None = None

@@ -18,10 +18,10 @@ from archspec.layers.spelling import suggest
 from archspec.runtime.module import build_module
 from archspec.runtime.rewrites import FastForward, Program
 from archspec.training.devices import choose_device, place
-from archspec.training.evaluation import evaluate, require_finite, run_over
+from archspec.training.evaluation import digest_of, evaluate, require_finite, run_over
 from archspec.training.matching import infer_task
 from archspec.training.memory import explaining_memory
-from archspec.training.prediction import Prediction, interpret
+from archspec.training.prediction import Prediction, gives_images, interpret
 from archspec.training.records import Scores
 from archspec.training.report import summary
 from archspec.training.run_folder import RECORD, SPEC, WEIGHTS, RunFolder
@@ -73,8 +73,7 @@ class Run:
 
     @property
     def gives_images(self) -> bool:
-        rebuilds_images = self.task.kind == "reconstruction" and self.preprocessing.is_image
-        return rebuilds_images or self.task.kind == "segmentation"
+        return gives_images(self.task, self.preprocessing)
 
     @cached_property
     def module(self) -> nn.Module:
@@ -94,20 +93,32 @@ class Run:
 
     def evaluate(self, data: Any = None) -> Scores:
         """Scores on the test data, else the validation data, of the run's own data or of `data`."""
-        own, hold_out = self.spec.train.data, None
-        if data is None and own is None:
-            raise ArchspecError(f"{self.path} was trained on data from Python", "give the data")
-        if isinstance(data, str | Path):
-            data = resolve_source(str(data), Path.cwd())
-        if own is not None and (data is None or (isinstance(data, str) and data == own)):
-            data, settings = resolve_source(own, self.path), self._record.data_settings
-            hold_out = (settings.validation, settings.seed)
         with explaining_memory(self._team.device):
-            split = load_evaluation(data, self.preprocessing, hold_out, self._progress)
+            split = self._split_of(data)
             scores = evaluate(
                 self._network, self.task, split, self.preprocessing, self._team, self._progress
             )
         return require_finite(scores)
+
+    def _split_of(self, data: Any) -> Split:
+        own = self.spec.train.data and resolve_source(self.spec.train.data, self.path)
+        if isinstance(data, str | Path):
+            data = resolve_source(str(data), Path.cwd())
+        if data is not None and not (isinstance(data, str) and data == own):
+            return load_evaluation(data, self.preprocessing, None, self._progress)
+        if not own:
+            hint = "give data to evaluate on: --data PATH, or run.evaluate(data)"
+            raise ArchspecError(f"{self.path} was trained on data from Python", hint)
+        hold_out = (self._record.data_settings.validation, self._record.data_settings.seed)
+        split = load_evaluation(own, self.preprocessing, hold_out, self._progress)
+        if split.role != "validation" or self._record.validation_digest in (None, digest_of(split)):
+            return split
+        # Held out again from changed data, the part would have samples that the run trained on.
+        split = load_evaluation(own, self.preprocessing, None, self._progress)
+        if split.role != "validation":
+            message = f"{own} has changed since training, so the held-out part is no longer known"
+            raise ArchspecError(message, "give --data that the run has not seen")
+        return split
 
     def predict(self, inputs: Any, top: int = 1) -> list[Prediction]:
         """One prediction for each sample in `inputs`: files, folders, PIL images or arrays."""

@@ -157,8 +157,12 @@ def _read_tensors(file: Path) -> tuple[dict[str, Tensor], dict[str, str]]:
         return tensors, stored.metadata() or {}
 
 
+def is_unused(path: Path) -> bool:
+    return not path.exists() or (path.is_dir() and not any(path.iterdir()))
+
+
 def require_unused(path: Path) -> None:
-    if path.exists() and (not path.is_dir() or any(path.iterdir())):
+    if not is_unused(path):
         hint = "name a new folder, or leave --out out to get one"
         if (path / CHECKPOINT).exists():
             hint += f"; --resume {path} goes on with that run"

@@ -56,6 +56,12 @@ def test_mixed_precision_keeps_float32_weights_close_to_the_exact_ones(train):
     assert not torch.equal(mixed["fc1.weight"], exact["fc1.weight"])
 
 
+def test_a_cpu_keeps_float32_for_a_map_smaller_than_its_kernel(train):
+    text = "input: [1, 8, 8]\nlayers: [{maxpool: 8}, {conv: {out: 3, stride: 2, padding: 1}}]"
+    runs = [train(text, stripes(), steps=2, precision=name) for name in ("float32", "bfloat16")]
+    assert same_weights(*(run.path for run in runs))
+
+
 @pytest.mark.parametrize(
     "device", [pytest.param("cuda", marks=needs_cuda), pytest.param("mps", marks=needs_mps)]
 )

@@ -121,3 +121,9 @@ def test_a_regression_on_arrays_resumes_from_python(train, monkeypatch):
         archspec.train(resume=BROKEN)
     archspec.train(resume=BROKEN, data=data, device="cpu", quiet=True)
     assert same_weights(whole.path, BROKEN)
+
+
+def test_a_run_killed_before_it_had_a_folder_starts_from_its_command(cli, command):
+    cli(*command, "--epochs", 1, "--out", WHOLE)
+    assert "no run yet" in cli(*command, "--epochs", 1, "--resume", BROKEN)[2]
+    assert same_weights(WHOLE, BROKEN)

@@ -90,7 +90,11 @@ def test_segmentation(train, cli, tmp_path, last):
     Image.open("data/images/3.png").resize((16, 16), Image.Resampling.NEAREST).save("large.png")
     assert cli("predict", run.path, "data/images/3.png", "large.png", "-o", "out")[0] == 0
     assert (np.array(Image.open("out/3.predicted.png").convert("L")) == masks[3] * 255).all()
-    assert Image.open("out/large.predicted.png").size == (16, 16)
+    assert [cli("predict", run.path, "large.png", "-o", o)[0] for o in ("m.png", "large.png")] == [
+        0,
+        1,
+    ]
+    assert Image.open("out/large.predicted.png").size == Image.open("m.png").size == (16, 16)
 
 
 def test_mean_iou_is_the_mean_of_each_class(train):
@@ -153,6 +157,11 @@ def test_three_samples_at_batch_two_with_batch_norm(train):
     assert [scores["samples"] for scores in run.metrics["results"].values()] == [3, 3]
 
 
+def test_one_sample_passes_a_norm_that_needs_two(train):
+    text = "input: [1, 8, 8]\nlayers: [{fc: 3}, {batchnorm: {track_running_stats: false}}]"
+    assert len(train(text, stripes(), steps=1).predict(stripes(1)[0])) == 1
+
+
 def test_the_summary_says_when_a_guess_would_do_as_well(train):
     x, y = np.zeros((40, 8, 8), np.uint8), np.arange(40) % 4 == 0
     assert "always guessing the largest class" in str(
@@ -168,3 +177,11 @@ def test_a_short_run_has_batch_statistics_that_suit_its_weights(train):
     maps = run.module.conv1(torch.tensor(x[:, None] / 255).float())
     torch.testing.assert_close(run.module.bn1.running_mean, maps.mean((0, 2, 3)))
     torch.testing.assert_close(run.module.bn1.running_var, maps.var((0, 2, 3)))
+
+
+@pytest.mark.parametrize("shape", [[1, 12], [1, 3, 4, 4]])
+def test_masks_of_signals_and_volumes_come_back_as_values(train, shape):
+    x = np.random.default_rng(0).choice([-1.5, 1.5], (20, *shape)).astype(np.float32)
+    y = (x[:, 0] > 0).astype(int)
+    text = f"input: {shape}\nlayers: [conv: {{out: 2, kernel: 1}}]"
+    assert train(text, (x, y), epochs=10, lr=0.5).predict(x[:1])[0].values == y[0].tolist()

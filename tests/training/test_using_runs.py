@@ -69,6 +69,13 @@ def test_eval_finds_the_part_that_was_held_out(cli, root, train):
     assert cli("eval", run.path, "--data", root / "data/train")[1].startswith(expected)
 
 
+def test_eval_never_takes_training_samples_for_held_out_ones(cli, train):
+    run = train(CLASSIFIER, write_class_folders(Path("photos"), *stripes(30)), steps=1)
+    Path("photos/a/0.png").unlink()
+    code, _, err = cli("eval", run.path)
+    assert (code, "has changed since training" in err) == (1, True)
+
+
 def test_csv_cells_stay_text(cli, root):
     assert cli("predict", root / "run", root / "data/test", "--top", 3, "-o", "out.csv")[0] == 0
     rows = list(csv.DictReader(io.StringIO(Path("out.csv").read_text("utf-8"))))
