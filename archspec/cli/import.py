@@ -127,9 +127,10 @@ def _report(imported: "Imported", spec: Path, weights: Path | None = None) -> No
     for note in imported.weights.notes:
         say(f"note: {note}")
     graph, lines = imported.spec.graph, imported.text.count("\n")
+    error = imported.comparison.error
     say(
         f"imported {len(graph.nodes):,} layers and {graph.params:,} parameters in {lines} lines; "
-        f"the outputs differ from the model's by at most {imported.comparison.error:.1g}"
+        f"the outputs equal the model's {f'to {error:.1g}' if error else 'exactly'}"
     )
     command = ["train", str(spec), "--weights", str(weights)] if weights else ["check", str(spec)]
     say(f"next: archspec {shlex.join(command)}" + " --data YOUR_DATA" * bool(weights))

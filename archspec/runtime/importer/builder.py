@@ -150,7 +150,7 @@ class Builder:
             return found.key
         if found.is_random:
             raise Inexpressible("it uses random numbers in a way that no layer does")
-        if found.operation == "tensor":
+        if found.operation in ("tensor", "ones", "zeros", "full"):
             raise Inexpressible("it uses a constant tensor, which a spec cannot hold")
         raise Inexpressible(f"it uses a tensor that is computed by {found.operation}, not stored")
 

@@ -121,16 +121,17 @@ def _differ(found: Comparison) -> ArchspecError:
 def _calibrate(model: nn.Module, inputs: Sequence[Tensor]) -> None:
     """Make every layer count: fresh deep networks give nearly one output for all inputs.
 
-    Scales and shifts are drawn anew, and one pass gives each convolution's output a spread of 1
+    Scales and shifts are drawn anew, and one pass gives each convolution's output a size near 1
     and each batch norm the statistics of its input.
     """
-    for name, tensor in model.named_parameters():
-        if tensor.numel() == max(tensor.shape, default=1) and not name.endswith("bias"):
-            tensor.uniform_(0.5, 1)
-        elif name.endswith("bias") or not tensor.any():
-            tensor.normal_(0, 0.1)
     hooks = []
     for module in model.modules():
+        for name, tensor in module.named_parameters(recurse=False):
+            is_scale = tensor.numel() == max(tensor.shape, default=1) and not name.endswith("bias")
+            if is_scale and not isinstance(module, _WEIGHTED):
+                tensor.uniform_(0.5, 1)
+            elif name.endswith("bias") or not tensor.any():
+                tensor.normal_(0, 0.1)
         if isinstance(module, _WEIGHTED):
             hooks.append(module.register_forward_hook(_rescale))
         elif isinstance(getattr(module, "running_var", None), Tensor):
@@ -141,7 +142,7 @@ def _calibrate(model: nn.Module, inputs: Sequence[Tensor]) -> None:
 
 
 def _rescale(module: Any, _: Any, output: Tensor) -> Tensor:
-    spread = output.std().clamp(min=1e-6)
+    spread = output.square().mean().sqrt().clamp(min=1e-6)
     for tensor in module.parameters(recurse=False):
         tensor.div_(spread)
     return output / spread

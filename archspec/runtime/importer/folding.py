@@ -1,6 +1,5 @@
 """Folding a flat list of steps into blocks, along the model's own modules."""
 
-import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from itertools import groupby, pairwise
@@ -12,6 +11,7 @@ from archspec.runtime.importer.matching import Placement, place
 from archspec.runtime.importer.naming import block_name
 from archspec.runtime.importer.outline import Block, Item, Line, inputs_of, lines_of
 from archspec.runtime.importer.parameters import Use, parametrize
+from archspec.runtime.importer.sharing import repeated_calls
 from archspec.runtime.importer.steps import NO_ACTIVATION, Program, Scope, Step
 
 _LINES_OF_A_BLOCK = 3  # its name, its params and `layers:`
@@ -72,7 +72,9 @@ class _Folder:
     def __init__(self, program: Program) -> None:
         self.readers = Counter(source for step in program.steps for source in step.sources)
         self.readers.update(program.outputs)
-        self.shared = {step.shares for step in program.steps}
+        self.reused = repeated_calls(program)
+        apart = (step for step in program.steps if not self.reused.keys() & step.scope)
+        self.shared = {step.shares for step in apart}
         self.blocks: list[Block] = []
         self.groups: list[_Group] = []
         self.root = self._group(program.steps, 1)
@@ -80,11 +82,17 @@ class _Folder:
     def _group(self, steps: list[Step], depth: int) -> _Group:
         group = _Group(steps[0].scope[:depth], [])
         for call, run in groupby(steps, lambda step: step.scope[depth : depth + 1]):
-            if call:
-                group.children.append(inner := self._group(list(run), depth + 1))
-                self.groups.append(inner)
+            inside = list(run)
+            if not call:
+                group.children += map(self._item, inside)
+            elif (first := self.reused.get(call[0], inside[-1])) is not inside[-1]:
+                scope = group.scope + call
+                group.children.append(
+                    Item("reuse", {}, inside[0].sources[:1], inside[-1], scope, first)
+                )
             else:
-                group.children += map(self._item, run)
+                group.children.append(inner := self._group(inside, depth + 1))
+                self.groups.append(inner)
         return group
 
     def _item(self, step: Step) -> Item:
@@ -132,6 +140,8 @@ class _Folder:
     def _settle(self, family: str, groups: list[_Group]) -> None:
         for group in groups:
             group.items = self._contents(group)
+            if group.scope[-1] in self.reused:
+                self._make_reusable(group)
         if not family or any(_is_stage(group.items) for group in groups):
             return
         candidates = [group for group in groups if self._is_closed(group.items)]
@@ -149,6 +159,15 @@ class _Folder:
             saved = sum(len(group.items) - 1 for group in members)
             if saved >= len(pattern) + _LINES_OF_A_BLOCK:
                 self._make_block(family, pattern, {g: members[g] for g in groups if g in members})
+
+    def _make_reusable(self, group: _Group) -> None:
+        if len(group.items) > 1:
+            call = group.scope[-1]
+            lines = lines_of(group.items, inputs_of(group.items), group.scope)
+            name = "tower" if call.is_container else call.class_name
+            self._make_block(name, lines, {group: tuple(range(len(lines)))})
+        (item,) = group.items
+        item.shares, item.scope = item.output, group.scope
 
     def _is_closed(self, items: list[Item]) -> bool:
         """Only its last item is read from outside, and no weights are shared."""
@@ -179,11 +198,12 @@ class _Folder:
 
 def _is_stage(items: list[Item]) -> bool:
     """A numbered row of residual blocks reads best as a `repeat` among the network's layers."""
+    is_uniform = all(item.kind == items[0].kind for item in items)
     return any(
         isinstance(item.kind, Block)
         and item.kind.joins_branches
         and item.kind is after.kind
-        and re.search(r"\d$", item.scope[-1].path)
+        and (is_uniform or item.scope[-1].path.rpartition(".")[2].isdigit())
         for item, after in pairwise(items)
     )
 

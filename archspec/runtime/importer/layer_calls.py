@@ -1,5 +1,6 @@
 """Translating the calls behind PyTorch's layers. Arguments have PyTorch's names and order."""
 
+from math import prod
 from typing import Any
 
 from archspec.layers.window import paddings, slide
@@ -258,6 +259,8 @@ def _hardtanh(b: Builder, input: Value, min_val: float = -1, max_val: float = 1,
 def _softmax(b: Builder, input: Value, dim: int | None = None, **_: Any) -> Value:
     if dim is None:  # PyTorch's old rule
         dim = 0 if len(input.order) == 3 else 1
+    if (0, *input.seen_shape)[dim] == prod(input.shape) == input.step.shape[0]:
+        return b.elementwise(input, b.call.operation)  # one score a channel, in whatever shape
     if input.order[dim] != 1:
         raise Inexpressible(f"it runs over axis {dim}, and ours over the channels", "use dim=1")
     return b.in_place_of(input, b.call.operation)

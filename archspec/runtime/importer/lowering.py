@@ -19,6 +19,11 @@ from archspec.runtime.importer.steps import Program, Step, refusal
 
 _TRAINING_ONLY = ("dropout", "drop_path")
 _FINAL = ("softmax", "log_softmax", "sigmoid")
+_HINTS = {
+    "matmul": "for a product with learned weights, use nn.Linear",
+    "prelu": "nn.LeakyReLU has a fixed slope",
+    "stack": "use torch.cat(..., dim=1)",
+}
 _BATCH = 2  # batch norm cannot train on less
 
 
@@ -80,7 +85,7 @@ def _translate(builder: Builder, node: fx.Node, values: dict[fx.Node, Any]) -> A
     args, kwargs = fx.map_arg((node.args, node.kwargs), lambda given: values.get(given, given))
     try:
         if call.operation not in TRANSLATIONS:
-            raise Inexpressible("no kind of layer does this")
+            raise Inexpressible("no kind of layer does this", _HINTS.get(call.operation))
         if not call.has_gradient:
             raise Inexpressible(
                 "it runs under no_grad or in a custom autograd.Function, and a spec would train it",

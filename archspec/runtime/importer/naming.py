@@ -50,7 +50,7 @@ def line_names(lines: list[Line], referred: set[int], inputs: Iterable[str]) -> 
         has_weights = layer is None or layer.family in ("conv", "fc", "norm")
         is_labelled = has_weights and (len(line.path) == 1 or layer is None) and line.reuses is None
         if at in referred:
-            wanted = own if _is_usable(own) else "_".join(line.path)
+            wanted = own if _is_usable(own) else "_".join(line.path) * (line.kind != "slice")
             numbered = next(f"{prefix}{n}" for n in count(1) if f"{prefix}{n}" not in taken)
             names[at] = unique_name(wanted, taken, numbered)
         elif is_labelled and _is_usable(own) and own not in {*taken, automatic}:

@@ -31,7 +31,7 @@ class Item:
     sources: tuple[Step, ...]
     output: Step
     scope: Scope
-    shares: Step | None = None  # the step that owns the weights, if any two use them
+    shares: Step | None = None  # where weights are shared, the output of the item that owns them
     repeat: int = 1
     first: dict[str, Any] = field(default_factory=dict)
 

@@ -17,6 +17,8 @@ from archspec.runtime.importer.builder import (
 )
 from archspec.runtime.importer.recording import facts
 
+_CONSTANTS = "fold a constant into the weights beside it, or scale inputs with train.normalize"
+
 
 @translates("clone", "contiguous", "expand", "expand_as")
 def _unchanged(b: Builder, input: Value, *_: Any, **__: Any) -> Value:
@@ -177,18 +179,23 @@ def _interpolate(
     if given.get("antialias"):
         raise Inexpressible("upsample has no antialias")
     rest: Any = {"mode": mode, "align_corners": bool(align_corners)}
+    if given.get("size") is not None:  # most likely another tensor's, so it follows the input
+        inputs = [step for step in b.steps if step.kind == "input"]
+        for step in (*inputs, *reversed(b.steps)):
+            if step.shape[1:] == wanted and step.kind not in ("pad", "slice"):
+                return b.add("upsample", [source, step], **rest)
     scales = [divmod(new, old) for new, old in zip(wanted, source.shape[1:], strict=True)]
-    if not any(left for _, left in scales):
-        return b.add("upsample", [source], scale=sizes([scale for scale, _ in scales]), **rest)
-    like = next((step for step in reversed(b.steps) if step.shape[1:] == wanted), None)
-    if like is None or given.get("scale_factor"):
+    if any(left for _, left in scales):
         raise Inexpressible("upsample takes a whole factor, or the size of an earlier layer")
-    return b.add("upsample", [source, like], **rest)
+    return b.add("upsample", [source], scale=sizes([scale for scale, _ in scales]), **rest)
 
 
 def _merge(b: Builder, kind: str, parts: list[Value]) -> Value:
-    if not all(isinstance(part, Value) for part in parts):
-        raise Inexpressible("no layer does arithmetic with a constant or a bare parameter")
+    for part in parts:
+        if isinstance(part, fx.Node):
+            raise Inexpressible(f"no layer takes the bare parameter {b.learned_key(part)}")
+        if not isinstance(part, Value):
+            raise Inexpressible(f"no layer takes a constant, here {part}", _CONSTANTS)
     order = next((part.order for part in parts if part.is_permuted), None)
     if order is None:
         return b.add(kind, [b.plain(part) for part in parts])
@@ -218,7 +225,7 @@ def _add(b: Builder, input: Value, other: Any, alpha: float = 1) -> Value:
 @translates("div")
 def _div(b: Builder, input: Value, other: Any) -> Value:
     if other != 1:
-        raise Inexpressible("no layer divides", "move the scaling of inputs out of the model")
+        raise Inexpressible("no layer divides", _CONSTANTS)
     return input
 
 
