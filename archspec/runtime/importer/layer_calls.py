@@ -29,24 +29,25 @@ def _unpadded(source: Step, fill: float, window: dict[str, Any]) -> Step:
     return before
 
 
-def _filters(b: Builder, source: Step, out: int, weight: Any, bias: Any, groups: int) -> Any:
-    b.learned_key(weight)
-    is_depthwise = groups > 1 and groups == source.shape[0] == out
-    return {"groups": "depthwise" if is_depthwise else groups, "bias": bias is not None}
-
-
 def _is_trainable(b: Builder, weight: Any, bias: Any) -> bool:
     return not all(b.learned_key(node) in b.frozen for node in (weight, bias) if node is not None)
 
 
-def _window(weight: Any, stride: Any, padding: Any, dilation: Any) -> dict[str, Any]:
+def _convolution(
+    b: Builder, kind: str, x: Value, weight: Any, bias: Any, groups: int, **given: Any
+) -> Value:
+    b.learned_key(weight)
+    source, out = b.plain(x), b.result_shape[0]
+    given = {"kernel": facts(weight).shapes[0][2:], **given}
     named = {"valid": 0, "same": "same"}
-    return {
-        "kernel": sizes(facts(weight).shapes[0][2:]),
-        "stride": sizes(stride),
-        "padding": named[padding] if isinstance(padding, str) else sizes(padding),
-        "dilation": sizes(dilation),
-    }
+    window = {key: named[v] if isinstance(v, str) else sizes(v) for key, v in given.items()}
+    is_depthwise = groups > 1 and groups == source.shape[0] == out
+    rest: Any = {"groups": "depthwise" if is_depthwise else groups, "bias": bias is not None}
+    if kind == "conv":
+        source = _unpadded(source, 0, window)
+        rest["trainable"] = _is_trainable(b, weight, bias)
+    tensors = {"weight": weight, "bias": bias}
+    return b.add(kind, [source], None, tensors, out=out, **window, **rest)
 
 
 @translates("conv?d")
@@ -60,13 +61,8 @@ def _conv(
     dilation: Any = 1,
     groups: int = 1,
 ) -> Value:
-    source, out = b.plain(input), b.result_shape[0]
-    rest = _filters(b, source, out, weight, bias, groups)
-    rest["trainable"] = _is_trainable(b, weight, bias)
-    window = _window(weight, stride, padding, dilation)
-    source = _unpadded(source, 0, window)
-    tensors = {"weight": weight, "bias": bias}
-    return b.add("conv", [source], None, tensors, out=out, **window, **rest)
+    window = {"stride": stride, "padding": padding, "dilation": dilation}
+    return _convolution(b, "conv", input, weight, bias, groups, **window)
 
 
 @translates("conv_transpose?d")
@@ -81,11 +77,10 @@ def _conv_transpose(
     groups: int = 1,
     dilation: Any = 1,
 ) -> Value:
-    source, out = b.plain(input), b.result_shape[0]
-    rest = _filters(b, source, out, weight, bias, groups)
-    window = _window(weight, stride, padding, dilation) | {"output_padding": sizes(output_padding)}
-    tensors = {"weight": weight, "bias": bias}
-    return b.add("conv_transpose", [source], None, tensors, out=out, **window, **rest)
+    window = {"stride": stride, "padding": padding, "output_padding": output_padding}
+    return _convolution(
+        b, "conv_transpose", input, weight, bias, groups, dilation=dilation, **window
+    )
 
 
 @translates("linear")
