@@ -11,4 +11,8 @@ layers:
   - fc: {out: 120, activation: relu}              # flattens 16·5·5 = 400 values first
   - fc: {out: 84, activation: relu}
   - fc: $classes                                  # one score for each digit
-train: {data: mnist, fit: pad, epochs: 5}
+train:
+  data: mnist
+  fit: pad                                        # the digits are 28×28, so add a black border
+  augment: {shift: 1}                             # move each by up to a pixel, anew each epoch
+  epochs: 5

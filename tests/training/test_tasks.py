@@ -185,3 +185,17 @@ def test_masks_of_signals_and_volumes_come_back_as_values(train, shape):
     y = (x[:, 0] > 0).astype(int)
     text = f"input: {shape}\nlayers: [conv: {{out: 2, kernel: 1}}]"
     assert train(text, (x, y), epochs=10, lr=0.5).predict(x[:1])[0].values == y[0].tolist()
+
+
+def test_the_bundled_unet_learns_masks():
+    masks = (np.random.default_rng(0).random((40, 4, 4)) > 0.6).repeat(4, 1).repeat(4, 2)
+    network = archspec.load("unet", input=[1, 16, 16], width=4)
+    data = (masks * 120 + 40).astype(np.uint8), masks.astype(int)
+    run = archspec.train(network, data, epochs=15, lr=0.03, quiet=True, device="cpu")
+    assert run.metrics["results"]["validation"]["mean_iou"] > 0.9
+
+
+def test_the_bundled_autoencoder_learns_digits():
+    network = archspec.load("autoencoder")
+    run = archspec.train(network, "mnist-5k", epochs=3, batch_size=32, quiet=True, device="cpu")
+    assert run.metrics["results"]["test"]["r2"] > 0.4
