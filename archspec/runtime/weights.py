@@ -37,7 +37,8 @@ def load_weights(
     if pairing.faults:
         message = f"{weights.source} does not fit {spec.graph.name}:{pairing.describe_faults()}"
         raise ArchspecError(message, pairing.hint())
-    if not (loaded := pairing.loaded):
+    loaded = pairing.loaded
+    if state and not loaded:
         message = f"no tensor of {weights.source} fits {spec.graph.name}"
         raise ArchspecError(message, "check that the weights belong to this network")
     for key, tensor in loaded.items():

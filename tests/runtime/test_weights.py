@@ -166,6 +166,10 @@ def test_loading_nothing_is_an_error():
     assert "no tensor" in refusal(text, own_state(text), new_head=True, classes=2).message
 
 
+def test_a_network_without_tensors_takes_empty_weights():
+    assert load("input: [3, 8, 8]\nlayers: [maxpool: 2]", {})[1].replaced == ()
+
+
 def test_null_lets_a_layer_exist_on_one_side_only():
     longer = SPEC.replace("  - fc:", "  - scale: {name: gain}\n  - fc:")
     for text, state in ((longer, own_state()), (SPEC, own_state(longer))):
