@@ -1,4 +1,5 @@
 import os
+import socket
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,20 @@ settings.register_profile(
     "quick", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True)
+def offline(request, monkeypatch):
+    """Only tests on public data may look up a host other than this one."""
+    if "shared_data" in request.fixturenames:
+        return
+    look_up = socket.getaddrinfo
+
+    def on_this_machine(host, *arguments, **options):
+        assert host in (None, "localhost", "127.0.0.1", "::1"), f"a test reached for {host}"
+        return look_up(host, *arguments, **options)
+
+    monkeypatch.setattr(socket, "getaddrinfo", on_this_machine)
 
 
 @pytest.fixture(scope="session")

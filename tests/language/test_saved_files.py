@@ -1,6 +1,7 @@
 """Specs as people save and type them give the clean file's result."""
 
 import codecs
+from pathlib import Path
 
 import pytest
 
@@ -48,3 +49,23 @@ def test_a_legacy_encoding_is_named(tmp_path):
     path.write_bytes("input: [2]\nlayers: [fc: 2]  # entrée\n".encode("cp1252"))
     with pytest.raises(archspec.SpecError, match=r"(?s)not UTF-8.*net\.yaml:2:24"):
         archspec.load(path)
+
+
+def test_a_spec_stored_with_the_first_release():
+    network = archspec.load(Path(__file__).with_name("stored_spec.yaml"))
+    assert (network.name, network.warnings) == ("Stored <spec> & 网络", ())
+    assert [node.shape for node in network.graph.outputs] == [(4,), (10, 17, 17)]
+    assert {key: tuple(tensor.shape) for key, tensor in network.to_torch().named_parameters()} == {
+        "edges.weight": (2, 3, 3, 3),
+        "stage.0.conv1.weight": (4, 2, 3, 3),
+        "stage.0.main.weight": (4,),
+        "stage.0.main.bias": (4,),
+        "stage.0.shortcut.0.weight": (4, 2, 1, 1),
+        "stage.1.conv1.weight": (8, 4, 3, 3),
+        "stage.1.main.weight": (8,),
+        "stage.1.main.bias": (8,),
+        "stage.1.shortcut.0.weight": (8, 4, 1, 1),
+        "scores.weight": (4, 10 * 9 * 9),
+        "scores.bias": (4,),
+    }
+    assert (network.train.lr, network.train.optimizer.options.momentum) == (0.01, 0.8)
