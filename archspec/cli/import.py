@@ -122,6 +122,7 @@ def _write(imported: "Imported", spec: Path, weights: Path | None = None) -> Non
 
 def _report(imported: "Imported", spec: Path, weights: Path | None = None) -> None:
     from archspec.compiler.spec import Spec
+    from archspec.data.wording import counted
 
     print_diagnostics(Spec(Source(str(spec), imported.text)).diagnostics)
     for note in imported.weights.notes:
@@ -129,7 +130,8 @@ def _report(imported: "Imported", spec: Path, weights: Path | None = None) -> No
     graph, lines = imported.spec.graph, imported.text.count("\n")
     error = imported.comparison.error
     say(
-        f"imported {len(graph.nodes):,} layers and {graph.params:,} parameters in {lines} lines; "
+        f"imported {counted(len(graph.nodes), 'layer')} and {counted(graph.params, 'parameter')} "
+        f"in {lines} lines; "
         f"the outputs equal the model's {f'to {error:.1g}' if error else 'exactly'}"
     )
     command = ["train", str(spec), "--weights", str(weights)] if weights else ["check", str(spec)]
