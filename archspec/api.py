@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     import networkx
     from torch import nn
 
+    from archspec.views.pictures.picture import Picture
+
     from archspec.runtime.importer import InputShapes
     from archspec.runtime.weights import Weights
     from archspec.training.run import Run
@@ -87,6 +89,24 @@ class Network(Spec):
         from archspec.views.digraph import to_digraph
 
         return to_digraph(self.graph)
+
+    def draw(self, path: str | Path | None = None, **options: Any) -> "Picture":
+        """The picture, saved if a path is given. The options are those of `archspec draw`."""
+        from archspec.views.pictures.options import Options
+        from archspec.views.pictures.picture import Picture
+
+        picture = Picture(self, Options(**options))
+        if path is not None:
+            picture.save(path)
+        return picture
+
+    def _repr_html_(self) -> str:
+        """In a notebook: the diagram, and the table folded until it is short."""
+        from archspec.views.pictures.page import html_table
+
+        tables = (table_rows(self.graph, depth) for depth in (None, 2))
+        rows = next((rows for rows in tables if len(rows) <= 60), None)
+        return self.draw()._repr_html_() + html_table(self.graph, rows or table_rows(self.graph, 1))
 
     def __str__(self) -> str:
         return self.table()

@@ -1,0 +1,95 @@
+"""The graph style: the panels' ribbons, arranged to make the most of a slide."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from archspec.views.pictures.folding import Diagram
+from archspec.views.pictures.frame import LEAST_SCALE, Frame
+from archspec.views.pictures.lettering import HEADING, text_width
+from archspec.views.pictures.painter import Painter
+from archspec.views.pictures.ribbon import Cut, Ribbon
+from archspec.views.pictures.scene import Mark, Point, Scene, Text, moved, rectangle
+from archspec.views.pictures.theme import mix
+from archspec.views.pictures.wrapping import limits
+
+_PADDING, _HEADER, _GAP = 14, 44, 24
+
+
+class Tile(NamedTuple):
+    """A panel as it would be drawn."""
+
+    ribbon: Ribbon
+    cut: Cut
+
+    @property
+    def inner(self) -> Point:
+        cut = self.cut
+        return (cut.breadth, cut.length) if self.ribbon.down else (cut.length, cut.breadth)
+
+    @property
+    def size(self) -> Point:
+        panel, (width, height) = self.ribbon.panel, self.inner
+        if not panel.title:
+            return width, height
+        width = max(width, text_width(panel.title, HEADING, True), text_width(panel.subtitle))
+        return width + 2 * _PADDING, height + 2 * _PADDING + _HEADER
+
+    def draw(self) -> list[Mark]:
+        marks, panel = self.ribbon.draw(self.cut), self.ribbon.panel
+        if not panel.title:
+            return marks
+        theme = self.ribbon.painter.theme
+        fill = mix(theme.paper, theme.fill("block"), 0.3)
+        return [
+            rectangle((0, 0), self.size, theme.faint, fill, 10, 10),
+            Text(_PADDING, 20, panel.title, theme.ink, HEADING, True, "start"),
+            Text(_PADDING, 39, panel.subtitle, theme.muted, anchor="start"),
+            *moved(marks, (self.size[0] - self.inner[0]) / 2, _PADDING + _HEADER),
+        ]
+
+
+class Arrangement(NamedTuple):
+    width: float
+    height: float
+    tiles: list[tuple[Tile, Point]]
+
+
+def _pack(tiles: Sequence[Tile], limit: float, down: bool) -> Arrangement:
+    """Tiles follow one another in a column (or row) while it has room, then start the next."""
+    placed = []
+    along = across = length = breadth = 0.0
+    for tile in tiles:
+        tile_length, tile_breadth = tile.size[::-1] if down else tile.size
+        if along and along + tile_length > max(limit, length):
+            along, across = 0, breadth + _GAP
+        placed.append((tile, (across, along) if down else (along, across)))
+        length, breadth = max(length, along + tile_length), max(breadth, across + tile_breadth)
+        along += tile_length + _GAP
+        if not tile.ribbon.panel.title:  # the backbone stands apart
+            along, across = 0, breadth + 1.5 * _GAP
+    return Arrangement(*((breadth, length) if down else (length, breadth)), placed)
+
+
+def _arrangements(diagram: Diagram, painter: Painter, down: bool) -> Iterator[Arrangement]:
+    ribbons = [Ribbon(panel, painter, down) for panel in diagram.panels]
+    frame = 2 * _PADDING + _HEADER * down
+    for limit in limits(sum(sum(ribbon.lengths) + frame + _GAP for ribbon in ribbons)):
+        tiles = [Tile(r, r.cut(limit - frame * bool(r.panel.title))) for r in ribbons]
+        yield _pack(tiles, limit, down)
+
+
+def draw_graph(diagram: Diagram, painter: Painter, frame: Frame, direction: str) -> Scene:
+    def merit(arrangement: Arrangement) -> float:
+        """Large text is good, but each break in a panel makes it harder to follow."""
+        breaks = sum(
+            (3 if tile.ribbon.panel.title else 1) + 6 * (len(tile.ribbon.flowing(rank)) - 1)
+            for tile, _ in arrangement.tiles
+            for rank in tile.cut.returns
+        )
+        scale = frame.scale(arrangement.width, arrangement.height)
+        return scale * 0.975 ** min(breaks, 24) - (scale < LEAST_SCALE) * 0.5
+
+    downs = {"auto": (False, True), "down": (True,), "right": (False,)}[direction]
+    best = max((one for down in downs for one in _arrangements(diagram, painter, down)), key=merit)
+    marks = [mark for tile, corner in best.tiles for mark in moved(tile.draw(), *corner)]
+    return Scene(best.width, best.height, marks)
