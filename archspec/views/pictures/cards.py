@@ -63,7 +63,7 @@ class Card:
         for strip in row:
             width = _strip_width(strip) * stretch
             fill = self.painter.fill(self.box, strip.family)
-            # Each reaches the right edge and is covered by the next, so only true corners are round.
+            # Each reaches the right edge and is covered by the next, which hides inner corners.
             shapes: list[Mark] = [
                 rectangle((left, top), (self.width - left, _STRIP), None, fill, 0, radius),
                 *[rectangle((left, top), (8, _STRIP), None, fill, 0, 0)] * bool(left),

@@ -15,6 +15,7 @@ from archspec.views.rows import folded
 MOST_BOXES = 1000  # for a given depth
 _MOST_ON_A_SLIDE = 150
 _LONGEST_PATTERN = 16
+_LONGEST_SKIP = 12  # boxes; a longer one would have to cross rows
 
 
 class Diagram(NamedTuple):
@@ -51,7 +52,10 @@ def diagrams(graph: Graph, depth: int | None, small: int) -> Iterator[Diagram]:
     reuses = any(call.shares and call.block for call in _calls(graph.root))
     is_small = len(graph.nodes) <= 4 * small and not reuses
     if is_small and len(boxes := boxes_of(graph, graph.nodes)) <= small:
-        yield Diagram(backbone(boxes))
+        places = {node: index for index, box in enumerate(boxes) for node in box.leaves}
+        skips = (n - places.get(read, n) for n, box in enumerate(boxes) for read in box.reads)
+        if max(skips, default=0) <= _LONGEST_SKIP:
+            yield Diagram(backbone(boxes))
     unmerged = boxes_of(graph, _opened(graph, graph.root))
     for longest in (1, _LONGEST_PATTERN):
         boxes = merge_repeats(graph, unmerged, longest)

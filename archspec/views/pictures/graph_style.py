@@ -34,6 +34,11 @@ class Tile(NamedTuple):
         width = max(width, text_width(panel.title, HEADING, True), text_width(panel.subtitle))
         return width + 2 * _PADDING, height + 2 * _PADDING + _HEADER
 
+    @property
+    def is_lopsided(self) -> bool:
+        lengths = [sum(self.ribbon.lengths[rank] for rank in row) for row in self.cut.rows]
+        return min(lengths) < 0.4 * max(lengths)
+
     def draw(self) -> list[Mark]:
         marks, panel = self.ribbon.draw(self.cut), self.ribbon.panel
         if not panel.title:
@@ -86,6 +91,7 @@ def draw_graph(diagram: Diagram, painter: Painter, frame: Frame, direction: str)
             for tile, _ in arrangement.tiles
             for rank in tile.cut.returns
         )
+        breaks += 8 * sum(tile.is_lopsided for tile, _ in arrangement.tiles)
         scale = frame.scale(arrangement.width, arrangement.height)
         return scale * 0.975 ** min(breaks, 24) - (scale < LEAST_SCALE) * 0.5
 

@@ -12,7 +12,7 @@ from archspec.views.pictures.theme import Theme
 from archspec.views.rows import HEADINGS, NUMERIC_COLUMNS, Row, cells, table_rows, total_cells
 
 _STYLE = """
-body { margin: 0; background: var(--paper); color: var(--ink); font: 15px/1.45 system-ui, sans-serif;
+body { margin: 0; background: var(--paper); color: var(--ink); font: 15px/1.45 sans-serif;
   display: grid; grid-template-columns: minmax(0, 1fr) 26rem; }
 main { padding: 1rem; overflow-x: auto; }
 svg { max-width: 100%; height: auto; max-height: 96vh; }

@@ -45,9 +45,8 @@ class Painter:
     def sign(self, box: Box, centre: Point) -> list[Mark]:
         """⊕, ⊖ or ⊗ as strokes, since few fonts have them."""
         (x, y), long, short = centre, SIGN_RADIUS * 0.6, SIGN_RADIUS * 0.42
-        strokes = {"⊕": [(long, 0), (0, long)], "⊖": [(long, 0)]}.get(
-            box.symbol or "", [(short, short), (short, -short)]
-        )
+        minus, times = [(long, 0.0)], [(short, short), (short, -short)]
+        strokes = {"⊕": [*minus, (0.0, long)], "⊖": minus, "⊗": times}[box.symbol or ""]
         colour = self.theme.error if box.faulty else self.theme.ink
         lines = [polygon([(x - a, y - b), (x + a, y + b)], colour) for a, b in strokes]
         ring = circle(centre, SIGN_RADIUS, colour, self.theme.paper)

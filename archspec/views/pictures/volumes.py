@@ -203,14 +203,14 @@ def _tag(tags: dict[int, str], index: int) -> str:
 
 def _arch(start: Point, end: Point, obstacles: Sequence[Point]) -> tuple[float, list[Point]]:
     """The height of the controls of a curve that clears the obstacles, and points along it."""
-    steps = [step / 24 for step in range(2, 23)]
+    steps = [step / 48 for step in range(4, 45)]
     xs = [start[0] + (end[0] - start[0]) * t * t * (3 - 2 * t) for t in steps]
     ends = [(1 - t) ** 3 * start[1] + t**3 * end[1] for t in steps]
     lift = max(start[1], end[1]) + 26
     for x, height in obstacles:
         if start[0] < x < end[0]:
             n = min(range(len(xs)), key=lambda n: abs(xs[n] - x))
-            lift = max(lift, (height + 7 - ends[n]) / (3 * steps[n] * (1 - steps[n])))
+            lift = max(lift, (height + 11 - ends[n]) / (3 * steps[n] * (1 - steps[n])))
     return lift, [(xs[n], ends[n] + 3 * t * (1 - t) * lift) for n, t in enumerate(steps)]
 
 

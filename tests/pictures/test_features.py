@@ -1,0 +1,68 @@
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+
+import archspec
+from archspec.runtime.feature_maps import grad_cam
+from archspec.training.inspection import logits_of
+
+# The textbook example of a vertical edge filter.
+MATRIX = ["3 0 1 2 7 4", "1 5 8 9 3 1", "2 7 2 5 1 3", "0 1 3 1 7 8", "4 2 1 6 2 8", "2 4 5 2 3 9"]
+EDGES = "-5 -4 0 8 -10 -2 2 3 0 -2 -4 -7 -3 -2 -3 -16"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("apart", [",", ";", "\t", ", "])
+def test_worked_example(cli, tmp_path, apart, encoding):
+    file = tmp_path / "m.csv"
+    file.write_bytes("".join(row.replace(" ", apart) + "\r\n" for row in MATRIX).encode(encoding))
+    code, out, _ = cli("features", "edges", file)
+    assert code == 0 and f"edges: 2×4×4 channel 0 {EDGES} channel 1" in " ".join(out.split())
+
+
+def test_npy_and_bad_matrices(cli, tmp_path):
+    np.save(tmp_path / "m.npy", np.loadtxt(MATRIX, dtype=np.uint8))
+    assert EDGES in " ".join(cli("features", "edges", tmp_path / "m.npy")[1].split())
+    assert "is 1×6×6, but the input is 1×32×32" in cli("features", "lenet5", tmp_path / "m.npy")[2]
+    for text, cause in [("1,2\n3", "m.csv:2"), ("a,b\n1,2", "not a number"), ("", "empty")]:
+        (tmp_path / "m.csv").write_text(text)
+        code, _, error = cli("features", "edges", tmp_path / "m.csv")
+        assert code == 1 and cause in error
+
+
+def test_edges_need_no_training_and_the_photo_is_safe(cli, tmp_path):
+    photo, out = tmp_path / "p.png", tmp_path / "out.png"
+    Image.fromarray(np.pad(np.full((64, 64), 255, np.uint8), 32)).save(photo)
+    code, _, error = cli("features", "edges", photo, "-o", out)
+    assert code == 0 and "random" not in error
+    maps = np.asarray(Image.open(out))[-360:-50].astype(int)
+    red = maps[..., 0] - maps[..., 2] > 100
+    left, right = red[:, :630], red[:, 630:]
+    assert left.any(1).sum() > 10 * left.any(0).sum() > 0  # a vertical line
+    assert right.any(0).sum() > 10 * right.any(1).sum() > 0
+    before = photo.read_bytes()
+    assert cli("features", "edges", photo, "-o", photo)[0] == 1 and photo.read_bytes() == before
+
+
+def test_grad_cam_equals_class_activation_map():
+    """After a global average pool and one fc, the two are the same up to a factor."""
+    layers = "conv: {out: 5, activation: relu}, global_avgpool, fc: {out: 3, activation: softmax}"
+    net = archspec.loads(f"input: [1, 9, 9]\nlayers: [{layers}]")
+    torch.manual_seed(1)
+    module, sample = net.to_torch().eval(), torch.randn(1, 9, 9)
+    expected = torch.einsum("c,chw->hw", module.fc1.weight[2], module.conv1(sample).relu()).relu()
+    found = grad_cam(module, net.graph, logits_of(net.graph), sample, 2)
+    torch.testing.assert_close(found.heat, expected / expected.max())
+
+
+def test_a_run(cli, tmp_path):
+    pixels = np.random.default_rng(0).integers(0, 256, (20, 1, 8, 8), np.uint8)
+    net = archspec.loads("input: [1, 8, 8]\nlayers: [conv: 2, fc: 2]")
+    archspec.train(net, (pixels, np.arange(20) % 2), out=tmp_path / "run", epochs=1, quiet=True)
+    Image.fromarray(pixels[0, 0]).save(tmp_path / "p.png")
+    command = ("features", tmp_path / "run", tmp_path / "p.png", "-o", tmp_path / "o.png")
+    assert cli(*command)[0] == 0
+    width, height = Image.open(tmp_path / "o.png").size
+    assert width <= 1920 and height <= 1080
+    assert "did you mean conv1" in cli(*command, "--layer", "conv")[2]
