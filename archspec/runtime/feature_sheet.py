@@ -26,6 +26,7 @@ class Band(NamedTuple):
     about: str
     tiles: Sequence[Image.Image]  # the first few of `total`
     total: int
+    is_vector: bool = False  # then its one tile is a long strip
 
 
 def image_of(values: torch.Tensor) -> Image.Image:
@@ -42,12 +43,12 @@ def signed_tile(values: torch.Tensor) -> Image.Image:
     top = sizes.kthvalue(len(sizes) - len(sizes) // 100).values
     top = (top if top > 0 else sizes.max()).clamp(min=1e-30)
     tile = ImageOps.colorize(image_of(plane / top / 2 + 0.5), "#08519c", "#b2182b", "#ffffff")
-    return tile.resize((tile.width, max(1, tile.width // 4))) if values.ndim == 1 else tile
+    return tile.resize((tile.width, min(max(1, tile.width // 4), 64))) if values.ndim == 1 else tile
 
 
 def map_band(name: str, about: str, output: torch.Tensor) -> Band:
     maps = [output] if output.ndim == 1 else list(output)
-    return Band(name, about, [signed_tile(one) for one in maps[:24]], len(maps))
+    return Band(name, about, [signed_tile(one) for one in maps[:24]], len(maps), output.ndim == 1)
 
 
 def filter_band(name: str, weight: torch.Tensor) -> Band:
@@ -88,8 +89,10 @@ def feature_sheet(title: str, subtitle: str, bands: Sequence[Band]) -> bytes:
         for column, tile in enumerate(shown):
             scale = side / max(tile.size)
             size = (max(1, round(tile.width * scale)), max(1, round(tile.height * scale)))
+            if band.is_vector:
+                size = (min(columns, 6) * (side + _GAP) - _GAP, side // 2)
             corner = (_MARGIN + _LABELS + column * (side + _GAP), y + (side - size[1]) // 2)
-            cells = Image.Resampling.NEAREST if scale > 1 else Image.Resampling.BOX
+            cells = Image.Resampling.NEAREST if size[0] > tile.width else Image.Resampling.BOX
             pasted.append((tile.resize(size, cells), corner))
             marks.append(rectangle(corner, size, _THEME.faint, None, 0, 0)._replace(width=2))
             right = max(right, corner[0] + size[0])

@@ -32,7 +32,7 @@ class Frame(NamedTuple):
 
     def _width(self, body: float) -> float:
         texts = [text_width(self.title, TITLE, True), *map(text_width, self.errors)]
-        return max(body, min(max(texts) + 1, 1300), text_width(self.subtitle, HEADING), 420)
+        return max(body, min(max(texts) + 1, 900), text_width(self.subtitle, HEADING), 420)
 
     def _head(self, width: float) -> Scene:
         lines = flow([clipped(self.title, 300)], width, size=TITLE, bold=True)

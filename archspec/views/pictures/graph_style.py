@@ -65,7 +65,7 @@ def _pack(tiles: Sequence[Tile], limit: float, down: bool) -> Arrangement:
     along = across = length = breadth = 0.0
     for tile in tiles:
         tile_length, tile_breadth = tile.size[::-1] if down else tile.size
-        if along and along + tile_length > max(limit, length):
+        if along and along + tile_length > limit:
             along, across = 0, breadth + _GAP
         placed.append((tile, (across, along) if down else (along, across)))
         length, breadth = max(length, along + tile_length), max(breadth, across + tile_breadth)
@@ -80,20 +80,21 @@ def _arrangements(diagram: Diagram, painter: Painter, down: bool) -> Iterator[Ar
     frame = 2 * _PADDING + _HEADER * down
     for limit in limits(sum(sum(ribbon.lengths) + frame + _GAP for ribbon in ribbons)):
         tiles = [Tile(r, r.cut(limit - frame * bool(r.panel.title))) for r in ribbons]
-        yield _pack(tiles, limit, down)
+        yield from (_pack(tiles, share * limit, down) for share in (1, 0.6))
 
 
 def draw_graph(diagram: Diagram, painter: Painter, frame: Frame, direction: str) -> Scene:
     def merit(arrangement: Arrangement) -> float:
         """Large text is good, but each break in a panel makes it harder to follow."""
         breaks = sum(
-            (3 if tile.ribbon.panel.title else 1) + 6 * (len(tile.ribbon.flowing(rank)) - 1)
+            (3 if tile.ribbon.panel.title else 1) + 10 * (len(tile.ribbon.flowing(rank)) - 1)
             for tile, _ in arrangement.tiles
             for rank in tile.cut.returns
         )
         breaks += 8 * sum(tile.is_lopsided for tile, _ in arrangement.tiles)
         scale = frame.scale(arrangement.width, arrangement.height)
-        return scale * 0.975 ** min(breaks, 24) - (scale < LEAST_SCALE) * 0.5
+        scale_and_width: float = scale * min(arrangement.width / arrangement.height, 1.6) ** 0.1
+        return scale_and_width * 0.975 ** min(breaks, 36) - (scale < LEAST_SCALE) * 0.5
 
     downs = {"auto": (False, True), "down": (True,), "right": (False,)}[direction]
     best = max((one for down in downs for one in _arrangements(diagram, painter, down)), key=merit)

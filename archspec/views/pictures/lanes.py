@@ -74,7 +74,13 @@ class Ranks:
         for link in self.links:
             boxes = sum(map(self.is_box, link))
             on_spine = boxes == 2 and all(cell.box in spine for cell in link)
-            weight = 30 if on_spine else 1 if link[1].box.role == "merge" else (12, 2, 4)[boxes]
+            weight = (
+                30
+                if on_spine
+                else 1
+                if len(self.panel.sources[link[1].box]) > 1 and self.is_box(link[1])
+                else (12, 2, 4)[boxes]
+            )
             lines.append(f"{numbers[link[0]]} -> {numbers[link[1]]} [weight={weight}]")
         plain = run_graphviz("\n".join([*lines, "}"]), "dot", "plain").decode()
         rows = (line.split() for line in plain.splitlines() if line.startswith("node"))

@@ -49,12 +49,13 @@ class Painter:
         strokes = {"⊕": [*minus, (0.0, long)], "⊖": minus, "⊗": times}[box.symbol or ""]
         colour = self.theme.error if box.faulty else self.theme.ink
         lines = [polygon([(x - a, y - b), (x + a, y + b)], colour) for a, b in strokes]
-        ring = circle(centre, SIGN_RADIUS, colour, self.theme.paper)
-        return [mark._replace(width=1.8, dashed=False) for mark in (ring, *lines)]
+        ring = circle(centre, SIGN_RADIUS, colour, self.theme.paper)._replace(dashed=box.optional)
+        return [mark._replace(width=1.8) for mark in (ring, *lines)]
 
 
 def heading_of(box: Box) -> str:
-    return box.caption.heading + f" ×{box.count}" * (box.count > 1)
+    times = f" ×{box.count}" if box.role == "block" else f" (×{box.count})"  # not 3×3×2
+    return box.caption.heading + times * (box.count > 1)
 
 
 def own_name(panel: Panel, box: Box) -> list[str]:

@@ -76,9 +76,10 @@ class Picture:
 
     def _frame(self) -> Frame:
         graph, errors = self._spec.graph, self._spec.errors
-        facts = [plural(len(graph.nodes), "layer")]
+        facts = ["drawn as far as the shapes are known"]
         if all(node.is_known for node in graph.nodes):
-            facts += [plural(graph.params, "parameter"), f"{format_count(graph.macs)} MACs"]
+            facts = [plural(len(graph.nodes), "layer"), plural(graph.params, "parameter")]
+            facts.append(f"{format_count(graph.macs)} MACs")
         lines = [f"line {error.place.line}: {clipped(error.message, 240)}" for error in errors[:3]]
         lines += [f"and {plural(len(errors) - 3, 'more error')}"] * (len(errors) > 3)
         return Frame(self._painter.theme, graph.name, " · ".join(facts), self._keys(), lines)

@@ -78,7 +78,7 @@ class Ribbon:
         return 30 if self.down else max(30, text_width(self._label(box)) + 18)
 
     def _enters_side(self, source: Cell, target: Cell) -> bool:
-        if target.box.role != "merge" or not self.ranks.is_box(target):
+        if len(self.panel.sources[target.box]) < 2 or not self.ranks.is_box(target):
             return False
         low, high = sorted((self.lanes[source], self.lanes[target]))
         others = (c for c in self.ranks.cells[target.rank] if c.box not in (source.box, target.box))

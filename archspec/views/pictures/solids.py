@@ -4,6 +4,7 @@ from math import log2, prod
 from typing import NamedTuple
 
 from archspec.layers.base import Shape
+from archspec.layers.window import Windowed
 from archspec.views.pictures.boxes import Box, Panel
 from archspec.views.pictures.captions import kernel_of, shape_label
 from archspec.views.pictures.lettering import HEADING, LINE, flow, text_width
@@ -77,7 +78,7 @@ class Solid:
         details = [
             word for word in painter.details(box) if not word.endswith(("filter", "filters"))
         ]
-        if box.role == "block":
+        if box.role == "block" or box.caption.heading == "reshape":
             details = own_name(panel, box) + details[len(box.caption.details) :]
         self.lines = flow([*details, *(strip.text for strip in box.strips)], room, ", ")
         texts = [text_width(self.heading, HEADING, True), *map(text_width, self.lines)]
@@ -147,7 +148,8 @@ class Solid:
 
     def window(self, reader: Box) -> list[Point]:
         """The corners of the reader's kernel on this solid's right face; none without a kernel."""
-        kernel = kernel_of(reader.leaves[0]) if reader.role == "layer" else ()
+        slides = reader.role == "layer" and isinstance(reader.leaves[0].layer, Windowed)
+        kernel = kernel_of(reader.leaves[0]) if slides else ()
         if not (kernel and self.is_map and self.shape and len(kernel) == len(self.shape) - 1):
             return []
         shares = [min(0.9, k / cells) for k, cells in zip(kernel, self.shape[1:], strict=True)]
