@@ -21,6 +21,7 @@ COMMANDS = {
     "predict": "label files with a finished run",
     "export": "write a spec or a run as PyTorch, Keras or ONNX",
     "import": "turn a PyTorch model into a spec",
+    "features": "show the filters and feature maps that a network has for one image",
     "diff": "compare two specs",
     "list": "list the bundled specs",
     "new": "copy a bundled spec to edit",
