@@ -3,6 +3,7 @@
 import warnings
 
 import pytest
+import torch
 from torchvision import models
 
 import archspec
@@ -23,6 +24,9 @@ def imported(name, size=64):
     size = 139 if name == "inception_v3" else size
     inputs = sample_inputs((3, size, size), count=4)
     original = calibrated_torchvision(name, inputs, **options)
+    if name == "alexnet":  # with no batch norm, its default weights all but erase the input
+        for weight in (tensor for tensor in original.parameters() if tensor.ndim > 1):
+            torch.nn.init.kaiming_normal_(weight, generator=torch.Generator().manual_seed(0))
     ran = set()
     for layer in original.modules():
         layer.register_forward_pre_hook(lambda layer, _: ran.add(layer))
