@@ -100,9 +100,9 @@ def _export(
     try:
         with _quiet():
             program = torch.onnx.export(
-                module,
+                _Holder(module).eval(),
                 sample_inputs(shapes, 2),  # a batch of 1 would be taken for a fixed size
-                dynamic_shapes=tuple({0: batch} for _ in shapes),
+                dynamic_shapes=(tuple({0: batch} for _ in shapes),),
                 opset_version=opset,
                 dynamo=True,
                 verbose=False,
@@ -147,6 +147,17 @@ def _quiet() -> Iterator[None]:
             yield
     finally:
         logging.disable(level)
+
+
+class _Holder(nn.Module):
+    """At the top, a layer called code or graph would clash with the exporter's own attributes."""
+
+    def __init__(self, module: nn.Module) -> None:
+        super().__init__()
+        self.model = module
+
+    def forward(self, *inputs: Tensor) -> Any:
+        return self.model(*inputs)
 
 
 class _Alone(nn.Module):

@@ -23,7 +23,7 @@ SMALL = specs("lenet5_rgb", "edges", "resnet18_cifar", "siamese", "signal_1d", "
 
 
 def compare(net, module, exported):
-    inputs = cases.random_inputs(net, 3, seed=3)
+    inputs = cases.random_inputs(net, 4)  # those that batch norm was fitted to
     with torch.no_grad():
         expected = module(*inputs)
     assert (expected[0] - expected[1:]).abs().max() > 0.01, "the comparison could not fail"
@@ -73,7 +73,7 @@ def test_keras(name, tmp_path):
     compare(net, module, lambda inputs: run_keras(model, inputs))
 
 
-@pytest.mark.parametrize("name", specs("siamese"))
+@pytest.mark.parametrize("name", specs("autoencoder", "siamese"))
 def test_onnx(name):
     net = archspec.load(name)
     module = cases.telling_module(net)

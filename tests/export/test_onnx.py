@@ -1,3 +1,5 @@
+from math import prod
+
 import onnx
 import onnxruntime
 import pytest
@@ -53,7 +55,11 @@ def test_a_random_graph():
 def test_random_chains_and_graphs(seed):
     specs = [random_graph(seed), *map(random_chain, range(10 * seed, 10 * seed + 10))]
     for net in cases.valid(specs):
-        if all(len(n.shape) < 4 or n.kind != "adaptive_avgpool" for n in net.layers):
+        # PyTorch itself cannot run a group of one value on a batch of one.
+        lone = any(
+            n.kind == "groupnorm" and prod(n.shape) == n.layer.num_groups for n in net.layers
+        )
+        if not lone and all(len(n.shape) < 4 or n.kind != "adaptive_avgpool" for n in net.layers):
             compare(net)
 
 
