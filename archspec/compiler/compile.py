@@ -90,7 +90,7 @@ def _train_section(tree: Yaml, variables: Scope, report: Report) -> "TrainSectio
         values[key] = given.text if is_path else _value(given, variables, report)
     known = {key: value for key, value in values.items() if value is not UNKNOWN}
     try:
-        return validate(TrainSection, known, section, "train", tree.key_places["train"])
+        return validate(TrainSection, known, section, "train", tree.key_places["train"], variables)
     except Invalid as invalid:
         for diagnostic in invalid.diagnostics:
             report.add(diagnostic)

@@ -33,7 +33,7 @@ class Leaves:
             assert entry.layer_class is not None
             values = arguments.plain() | computed
             self._layers[key] = validate(
-                entry.layer_class, values, arguments, entry.kind, entry.place
+                entry.layer_class, values, arguments, entry.kind, entry.place, scope
             )
         return self._layers[key]
 

@@ -7,8 +7,12 @@ from archspec.compiler.graph import Graph, Node
 from archspec.language.diagnostics import Diagnostic
 from archspec.language.document import Document, walk
 from archspec.layers.activations import Softmax
+from archspec.layers.base import Shape, format_value
 from archspec.layers.conv import Conv
 from archspec.layers.fc import FullyConnected
+from archspec.layers.norms import BatchNorm
+from archspec.layers.regularizers import Dropout
+from archspec.layers.reshaping import Reshape
 
 _TRANSPARENT = ("flatten", "dropout", "reshape")  # nothing that bends a line
 
@@ -45,7 +49,33 @@ def review(graph: Graph, expander: Expander) -> Iterator[Diagnostic]:
             )
             hint = f"give {node.name} activation: relu, or activation: none if this is intended"
             yield about(node, "missing-activation", message, hint)
+        if slip := _odd_value(node):
+            yield about(node, "odd-value", *slip)
     yield from _unused_blocks(graph.document)
+
+
+def _odd_value(node: Node) -> tuple[str, str] | None:
+    """A message and a hint for what runs, but is almost surely a habit from another framework."""
+    layer, shape = node.layer, node.shape or ()
+    if _ends_in_softmax(node) and shape[0] == 1:
+        return "a softmax over one value is constant", "use sigmoid, or one output for each class"
+    if isinstance(layer, Dropout) and layer.p == 1:
+        return "dropout 1 drops every value", "p is the share to drop, not to keep: dropout: 0"
+    if isinstance(layer, BatchNorm) and layer.momentum and 0.9 <= layer.momentum < 1:
+        message = f"momentum {layer.momentum} keeps almost only the last batch's statistics"
+        return message, f"if that is Keras's figure, write momentum: {1 - layer.momentum:.6g}"
+    if isinstance(layer, Reshape) and len(shape) == 4 and (layer.shape[0], shape[0]) == (-1, 1):
+        message = f"{format_value(layer.shape)} makes a 3-D map, but looks as if it had a batch"
+        return message, _reshape_hint(shape[1:], shape)
+    if isinstance(layer, Reshape) and len(shape) == 3 and layer.shape[0] == shape[1] != shape[2]:
+        message = f"{format_value(shape)} looks channels last, but shapes here are channels first"
+        hint = _reshape_hint((shape[2], *shape[:2]), (-1, *shape[1:]))
+        return (message, hint) if shape[0] > 1 else None
+    return None
+
+
+def _reshape_hint(meant: Shape, kept: Shape) -> str:
+    return f"write {format_value(meant)}; if it is right as it stands, write {format_value(kept)}"
 
 
 def _ends_in_softmax(node: Node) -> bool:

@@ -57,13 +57,13 @@ def parse_document(tree: Yaml, report: Report) -> Document:
         inputs = _names(_section(tree, "inputs", report), reserved, report) or inputs
     definitions = _section(tree, "blocks", report)
     blocks = dict(_read_headers(definitions, variables, report))
-    vocabulary = Vocabulary(blocks, report)
+    vocabulary = Vocabulary(blocks, variables, report)
     vocabulary.read_defaults(_section(tree, "defaults", report))
     for name, block in blocks.items():
         if not block.broken:
             blocks[name] = _read_body(block, definitions.data[name], variables, vocabulary)
     _refuse_recursion(blocks, report)
-    wiring = Wiring(vocabulary, inputs)
+    wiring = Wiring(vocabulary, inputs, in_block=False)
     entries = wiring.read(tree.data["layers"], {*variables})
     outputs = []
     for reference in given.as_items() if (given := tree.get("outputs")) else []:
@@ -84,7 +84,7 @@ def walk(entries: tuple[Entry, ...]) -> Iterator[Entry]:
 def _check_sections(tree: Yaml, report: Report) -> None:
     if tree.data is None:
         raise Problem("not-a-spec", "the file is empty", _SMALLEST_SPEC, tree.place)
-    if not tree.is_mapping or not tree.data.keys() & {"input", "inputs", "layers"}:
+    if not tree.is_mapping or not {*map(str.lower, tree.data)} & {"input", "inputs", "layers"}:
         found = f"keys {shorten(', '.join(tree.data))}" if tree.is_mapping else tree.describe()
         message = f"this is no archspec spec: it has no input and no layers, but {found}"
         raise Problem("not-a-spec", message, _SMALLEST_SPEC, tree.place)
@@ -142,6 +142,11 @@ def _names(mapping: Yaml, reserved: frozenset[str], report: Report) -> tuple[str
         message = f"this defines more than {MAX_NAMES:,} names"
         raise Problem("limit", message, "keep related values in one list", mapping.place)
     for name in mapping.data:
+        if name.startswith("$"):  # every use of it would seem an error too
+            message = f"{shorten(name)} is defined with a $, which only its uses take"
+            raise Problem(
+                "bad-name", message, f"write {shorten(name[1:])}", mapping.key_places[name]
+            )
         try:
             checked_name(name, mapping.key_places[name], reserved)
         except Problem as problem:
@@ -183,6 +188,9 @@ def _read_headers(
 def _listed_names(definition: Yaml, key: str) -> Yaml:
     """A mapping from `{a, b: 1}`, `[a, b]` or `[a, b: 1]`."""
     given = definition.get(key)
+    if given and "," in given.text:
+        hint = f"write {key}: [{shorten(given.text)}]"
+        raise Problem("bad-value", f"{key} is a list without brackets", hint, given.place)
     data: dict[str, Yaml] = {}
     places: dict[str, Place] = {}
     for item in given.as_items() if given else []:
@@ -197,7 +205,9 @@ def _read_body(
 ) -> Block:
     try:
         known = {*variables, *block.params, "in", "i"}
-        entries = Wiring(vocabulary, block.inputs).read(definition.data["layers"], known)
+        entries = Wiring(vocabulary, block.inputs, in_block=True).read(
+            definition.data["layers"], known
+        )
     except Problem as problem:
         vocabulary.report.add(problem.diagnostic)
         return block._replace(broken=True)

@@ -8,19 +8,36 @@ from archspec.language.entries import Block, Entry
 from archspec.language.names import COMMON_KEYS
 from archspec.language.tree import Yaml
 from archspec.language.validation import Invalid, unknown_key, validate
-from archspec.layers.base import format_value
 from archspec.layers.kinds import KINDS, main_argument
 from archspec.layers.spelling import bare, suggest
 
 STRUCTURES = {"seq": ("layers",), "reuse": ("layer",)}
 _EXAMPLE = "write a layer as - conv: {out: 6, kernel: 5}"
+# What people write as a layer although it is none, and what to do instead.
+_NO_KINDS = {
+    "input inputlayer": "give the input's shape above layers, as in input: [1, 28, 28]",
+    "output": "the last layer is the output, as in - fc: 10",
+    "activation": "write the activation's own name, as in - relu",
+    "repeat": "to repeat layers, write seq: {repeat: 3, layers: [...]}",
+    "train": "train is a section: start its line at the margin, without a dash",
+    "block": "call a block by its own name, as a kind is",
+    "residual skip shortcut": "add a block's input to its result with add: [prev, input]",
+    "instancenorm": "use groupnorm, with as many groups as there are channels",
+    "separableconv": "use conv: {groups: depthwise}, then a conv with kernel: 1",
+    "rnn simplernn lstm gru bidirectional embedding attention multiheadattention transformer": (
+        "there are no recurrent, attention or embedding layers"
+    ),
+}
 
 
 class Vocabulary:
     """The kinds and blocks that a spec can call, with its `defaults`."""
 
-    def __init__(self, blocks: Mapping[str, Block], report: Report) -> None:
+    def __init__(
+        self, blocks: Mapping[str, Block], variables: Collection[str], report: Report
+    ) -> None:
         self.blocks, self.report = blocks, report
+        self.names = {*variables, *(name for block in blocks.values() for name in block.params)}
         self.defaults: dict[str, Yaml] = {}
         self.entries_read = 0
 
@@ -36,11 +53,16 @@ class Vocabulary:
     def _hint(self, word: str) -> str:
         head, rest = re.match(r"-? *([\w.]*)[\s:=(]*(.*?)\)?$", word, re.DOTALL).groups()  # type: ignore[union-attr]
         meant = suggest(head, [*self.blocks, *STRUCTURES, *KINDS])
-        if bare(head) in ("input", "inputlayer"):
-            return "give the input's shape above layers, as in input: [1, 28, 28]"
+        if word.startswith("$"):
+            return "a kind cannot be a var; for an activation, write activation: " + shorten(word)
+        for words, advice in _NO_KINDS.items():
+            if bare(head) in words.split() and meant not in self.blocks:
+                return advice
+        if meant and re.fullmatch(rf"{re.escape(meant)}_?\d+", word):
+            return f"write {meant}, and call it that with name: {shorten(word)}"
         if meant and rest and (bare(head) == meant or "(" in word or ":" in word):
             example = KINDS[meant].example if meant in KINDS else "{...}"
-            arguments = rest if re.fullmatch(r"[\d.]+|[{\[].*", rest) else example
+            arguments = rest if re.fullmatch(r"[\d.]+|[{\[].*[\]}]", rest) else example
             usage = f"{meant}: {shorten(arguments)}" if arguments else meant
             return f"write a kind, a colon, a space and its arguments: {usage}"
         meant = suggest(word, [*self.blocks, *STRUCTURES, *KINDS]) or meant
@@ -74,11 +96,20 @@ class Vocabulary:
         for key in strangers:
             if key not in common:
                 place = arguments.key_places[key]
-                self.report.add(unknown_key(key, kind, [*known, *common], place))
+                found = unknown_key(key, kind, [*known, *common], place)
+                if "from" in arguments.data and arguments.data[key].data is None:
+                    pair = f"[{arguments.data['from'].describe()}, {shorten(key)}]"
+                    found = found._replace(hint=f"lists take square brackets: from: {pair}")
+                self.report.add(found)
         return arguments.without(*strangers) if strangers else arguments
 
     def read_defaults(self, defaults: Yaml) -> None:
         for word, given in defaults.data.items():
+            if word not in self.blocks and word in KINDS["conv"].model_fields:
+                message = f"defaults go by kind, but {word} is an argument"
+                hint = f"write defaults: {{conv: {{{word}: {given.describe()}}}}}"
+                self.report.error("unknown-kind", message, hint, defaults.key_places[word])
+                continue
             try:
                 kind = self.kind_of(word, defaults.key_places[word])
                 self.defaults[kind] = self.known_part(kind, self.arguments_of(kind, given))
@@ -125,10 +156,15 @@ class Vocabulary:
             message, hint = f"{kinds[1]} has no dash of its own", f"write - {kinds[1]}: ..."
             raise Problem("bad-layer", message, hint, item.key_places[kinds[1]])
         kind = kinds[0] if kinds else word
+        if kind == "repeat":
+            raise Problem("bad-layer", "this layer has no kind", _NO_KINDS[kind], item.place)
         stray = next(key for key in item.data if key != kind)
         hint = f"indent the arguments deeper than {shorten(kind)}, or put them all in its braces"
-        if item.data[kind].data is None:
-            hint += f": {shorten(kind)}: {shorten(format_value(item.without(kind).plain()))}"
+        own = item.data[kind]
+        if kinds or own.data is None:
+            known = self.kind_of(kind, item.place) if kinds else kind
+            together = self.arguments_of(known, own).overlaid(item.without(kind))
+            hint += f": {shorten(kind)}: {together.describe()}"
         message = f"{shorten(stray)} is beside {shorten(kind)}, not under it: wrong indentation"
         raise Problem("bad-layer", message, hint, item.key_places[stray])
 
@@ -166,9 +202,8 @@ class Vocabulary:
         elif not entry.arguments.dynamic:
             arguments = entry.arguments
             try:
-                entry.layer = validate(
-                    entry.layer_class, arguments.plain(), arguments, entry.kind, entry.place
-                )
+                about = (arguments, entry.kind, entry.place, self.names)
+                entry.layer = validate(entry.layer_class, arguments.plain(), *about)
             except Invalid as invalid:
                 for diagnostic in invalid.diagnostics:
                     # What seems missing after a misspelt key is no second error.

@@ -69,6 +69,12 @@ _CONSTANTS = {"true": True, "false": False, "null": None}
 # Python would warn about these or skip them: escapes, comments, and a number touching a word.
 _UNREADABLE = rf"[\\#]|{MARK}|(?<![\w$])\d[\d_.]*(?!e[-+]?\d)[^\W\d_]"
 _GRAMMAR = f"use + - * / // % **, comparisons, and, or, not, a if c else b, {', '.join(HELPERS)}"
+_SLIPS = {
+    r"(?<![=!<>])=(?!=)": "compare with ==",
+    r"&&|\|\||!(?!=)": "write and, or and not as words",
+    r"\?": "write a choice as a if condition else b",
+    r"\d\$|[ \d]x[ $]|×": "multiply with *",
+}
 
 
 class Expression(NamedTuple):
@@ -83,12 +89,13 @@ def parse_expression(text: str) -> Expression:
         raise ExpressionError(f"is over {MAX_EXPRESSION_LENGTH} characters", "split it into vars")
     if "${" in text or "$(" in text:
         raise ExpressionError("has a bracket after $", "write a var as $name, as in $width * 2")
+    slips = (advice for pattern, advice in _SLIPS.items() if re.search(pattern, text))
     if re.search(_UNREADABLE, text):
-        raise ExpressionError("is not a complete expression", _GRAMMAR)
+        raise ExpressionError("is not a complete expression", next(slips, _GRAMMAR))
     try:
         tree = ast.parse(re.sub(r"\$(?=\w)", MARK, " ".join(text.split())), mode="eval").body
     except (SyntaxError, ValueError, RecursionError, MemoryError):
-        raise ExpressionError("is not a complete expression", _GRAMMAR) from None
+        raise ExpressionError("is not a complete expression", next(slips, _GRAMMAR)) from None
     names: list[str] = []
     _check_grammar(tree, names, 0)
     return Expression(

@@ -1,5 +1,6 @@
 """The shape of an input, and the usual ways of getting it wrong."""
 
+import re
 from typing import Any
 
 from archspec.language.diagnostics import Place, Problem, Report
@@ -19,23 +20,41 @@ def read_shape(value: Any, typed: Yaml, report: Report) -> Shape:
         return _explicit(value, typed)
     if isinstance(value, str):
         message = f"the input must be a list of sizes, but is {describe(value)}"
-        raise Problem("bad-input", message, _USAGE, typed.place)
+        raise Problem("bad-input", message, _meant(value), typed.place)
     shape = _sizes(value if isinstance(value, list) else [value], typed.place)
     if not 1 <= len(shape) <= 4:
         message = f"the input must have one to four sizes, but has {len(shape)}"
         raise Problem("bad-input", message, _USAGE, typed.place)
     keep = f"if it is right as it stands, write {format_value(_spelled_out(shape))}"
     shown = format_value(shape)
-    if len(shape) > 2 and shape[-1] in (1, 3, 4) and min(shape[:-1]) > 4:
+    if _is_channels_last(shape):
         meant = (shape[-1], *shape[:-1])
         message = f"{shown} looks channels last, but shapes here are channels first"
         report.error("channels-last", message, f"write {format_value(meant)}; {keep}", typed.place)
         return meant
     if likely := _likelier_shape(shape):
-        message = f"{shown} is {shape[0]} channels of a {len(shape) - 1}-D signal, but {likely[1]}"
+        channels = f"{shape[0]} channel{'s' * (shape[0] > 1)}"
+        message = f"{shown} is {channels} of a {len(shape) - 1}-D signal, but {likely[1]}"
         hint = f"write {format_value(likely[0])}; {keep}"
         report.warning("odd-input", message, hint, typed.place)
     return shape
+
+
+def _is_channels_last(shape: Shape) -> bool:
+    return len(shape) > 2 and shape[-1] in (1, 3, 4) and min(shape[:-1]) > 4
+
+
+def _meant(text: str) -> str:
+    """A hint for sizes in another notation, such as 28x28x1 or (None, 28, 28, 1)."""
+    shape = tuple(int(size) for size in re.findall(r"(?<![-.\d])[1-9]\d{0,8}(?![.\d])", text))
+    if len(shape) < 2 or not re.fullmatch(r"[\[(]?(None,|null,|-1,|\?,)?[\d ,x×*]+[])]?", text):
+        return _USAGE
+    if _is_channels_last(shape):
+        shape = (shape[-1], *shape[:-1])
+    likely = _likelier_shape(shape)
+    return (
+        f"write {format_value(likely[0] if likely else shape)}: channels first, without the batch"
+    )
 
 
 def _likelier_shape(shape: Shape) -> tuple[Shape, str] | None:
@@ -45,6 +64,8 @@ def _likelier_shape(shape: Shape) -> tuple[Shape, str] | None:
         return shape[::-1], "looks channels last"
     if len(shape) == 4 and shape[1] in (1, 3) and min(shape[2:]) >= 16:
         return shape[1:], "looks like a batch of images"
+    if len(shape) == 4 and _is_channels_last(shape[1:]):
+        return (shape[3], *shape[1:3]), "looks like a batch of channels-last images"
     return None
 
 
@@ -57,7 +78,7 @@ def _sizes(values: list[Any], place: Place) -> Shape:
         return tuple(whole_number(size, 1) for size in values)
     except ValueProblem as problem:
         message = f"each size of the input {problem}, but it is {describe(values)}"
-        raise Problem("bad-input", message, _USAGE, place) from None
+        raise Problem("bad-input", message, _meant(describe(values)), place) from None
 
 
 def _explicit(value: dict[str, Any], typed: Yaml) -> Shape:

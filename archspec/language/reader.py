@@ -122,7 +122,9 @@ class _Builder:
             if key.text in data:
                 lines = f"on line {places[key.text].line} and again on line {key.place.line}"
                 message = f"{shorten(key.text)} is given twice: {lines}"
-                self.report.error("duplicate-key", message, "remove one of them", key.place)
+                is_layers = self.stack and [k.text for k in self.stack[-1].items[-1:]] == ["layers"]
+                hint = "start each layer with a dash" if is_layers else "remove one of them"
+                self.report.error("duplicate-key", message, hint, key.place)
             else:
                 data[key.text], places[key.text] = value, key.place
         mapping = Yaml(data, opened.place, "", places)

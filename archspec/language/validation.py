@@ -1,13 +1,15 @@
 """Validating a mapping with pydantic, and saying what is wrong in a spec's own terms."""
 
-import re
 from collections.abc import Collection, Iterator
 from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
 
 from archspec.language.diagnostics import Diagnostic, Place, shorten
+from archspec.language.numbers import number_hint
 from archspec.language.tree import Yaml, describe
+from archspec.layers.activations import ACTIVATIONS
+from archspec.layers.kinds import KINDS
 from archspec.layers.spelling import bare, suggest
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -43,29 +45,49 @@ def unknown_key(key: str, owner: str, known: Collection[str], place: Place) -> D
     meant = suggest(key, known)
     if reasons and not (owner == "a spec" and meant):
         hint = f"remove {key}: {reasons[0]}"
+    elif (owner, key) == ("upsample", "size"):  # a factor in Keras, but cells in PyTorch
+        hint = "give the factor as scale, or take an earlier layer's size with like: NAME"
     elif meant:
         hint = f"did you mean {meant}?"
     elif key.isdigit():
         hint = "write numbers without commas, and lists in square brackets"
     elif key == "activation":
         hint = "give the activation a line of its own, such as - relu"
+    elif "activation" in known and (key in ACTIVATIONS or key in ("slope", "alpha")):
+        hint = f"write activation: {key if key in ACTIVATIONS else '{leaky_relu: 0.2}'}"
+    elif owner in KINDS and (kind := suggest(key, ("batchnorm", "dropout", "maxpool"))):
+        hint = f"{kind} is a layer: give it a line of its own, as in - {kind}"
+        hint += f": {KINDS[kind].example}" * bool(KINDS[kind].example)
     else:
         hint = f"{owner} takes {', '.join(known)}"
     return Diagnostic("error", "unknown-key", f"{owner} has no key {shorten(key)}", hint, place)
 
 
 def validate(
-    model: type[Model], values: dict[str, Any], typed: Yaml, owner: str, place: Place
+    model: type[Model],
+    values: dict[str, Any],
+    typed: Yaml,
+    owner: str,
+    place: Place,
+    names: Collection[str] = (),
 ) -> Model:
-    """Build `model` from the evaluated `values` of the mapping `typed`; raises Invalid."""
+    """Build `model` from the evaluated `values` of the mapping `typed`; raises Invalid.
+
+    `names` are the vars and parameters, for a hint where one lacks its $.
+    """
     try:
         return model.model_validate(values)
     except ValidationError as error:
-        raise Invalid(list(_explain(error, model, typed, owner, place))) from None
+        raise Invalid(list(_explain(error, model, typed, owner, place, names))) from None
 
 
 def _explain(
-    error: ValidationError, model: type[BaseModel], typed: Yaml, owner: str, place: Place
+    error: ValidationError,
+    model: type[BaseModel],
+    typed: Yaml,
+    owner: str,
+    place: Place,
+    names: Collection[str],
 ) -> Iterator[Diagnostic]:
     details = error.errors(include_url=False)
     misspelt = any(detail["type"] == "extra_forbidden" for detail in details)
@@ -75,7 +97,9 @@ def _explain(
         for part in outer:
             parent, home = parent.get(part) or parent, _inner_model(home, part)
         field = home.model_fields.get(key)
-        usage = f"{owner}: {example}" if (example := getattr(model, "example", "")) else ""
+        example = getattr(model, "example", "")
+        shows_key = f"{key}:" in example or key in ("", next(iter(model.model_fields), ""))
+        usage = f"{owner}: {example}" if example and shows_key else ""
         about = (field and field.description) or ""
         about = about and f"{key}: {about[0].lower()}{about[1:]}"
         hint = " ".join(filter(None, [about, usage and f"For example, {usage}"]))
@@ -99,11 +123,12 @@ def _explain(
             message = f"{subject} of {owner} {rule}, but is {describe(detail['input'])}"
             if value and value.dynamic and value.is_scalar:
                 message += f" (from {shorten(value.text)})"
-                hint = "divide with //, or use round()" if "whole" in rule else hint
-            elif (
-                "number" in rule and re.fullmatch(r"[a-z_]\w*", str(detail["input"])) and not advice
-            ):
-                hint = f"if it is a var, write ${shorten(detail['input'])}. {hint}"
+                if "whole" in rule and isinstance(detail["input"], float):
+                    hint = "divide with //, or use round()"
+            elif isinstance(detail["input"], str | list):
+                given = describe(detail["input"])
+                meant = given in names or ("number" in rule and not advice)
+                hint = (meant and number_hint(given, names)) or hint
             yield Diagnostic("error", "bad-value", message, hint, where)
 
 

@@ -1,5 +1,6 @@
 """Naming the entries of a block and resolving what each one takes as input."""
 
+import re
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, field
@@ -11,6 +12,7 @@ from archspec.language.expressions import check_names
 from archspec.language.limits import MAX_LAYERS
 from archspec.language.names import RESERVED_FOR_LAYERS, RESERVED_IN_SEQ, checked_name
 from archspec.language.tree import Yaml
+from archspec.layers.base import format_value
 from archspec.layers.spelling import suggest
 
 
@@ -30,7 +32,8 @@ class _Level:
 class Wiring:
     """Reads the layers of one block, or of the network itself."""
 
-    def __init__(self, vocabulary: Vocabulary, inputs: tuple[str, ...]) -> None:
+    def __init__(self, vocabulary: Vocabulary, inputs: tuple[str, ...], in_block: bool) -> None:
+        self.in_block = in_block
         self.vocabulary, self.report, self.inputs = vocabulary, vocabulary.report, inputs
         self.levels: list[_Level] = []
 
@@ -183,6 +186,11 @@ class Wiring:
         known = [other for level in self.levels for other in (*level.named, *level.inner)]
         if name.lstrip("-").isdigit():
             return message, "layers are wired by name, not number; prev is the one before"
+        if len(names := re.split(r"\s*[,+]\s*", name)) > 1:
+            return message, f"list several in square brackets: {shorten(format_value(names))}"
+        if "." in name:
+            return message, "a block gives out only its last layer; split it to reach another"
         if meant := suggest(name, ["prev", "input", *self.inputs, *known]):
             return message, f"did you mean {meant}?"
-        return message, "give the layer a name with name:, or use prev or input"
+        hint = "give the layer a name with name:, or use prev or input"
+        return message, hint + "; a layer outside a block comes in by its inputs" * self.in_block

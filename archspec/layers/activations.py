@@ -144,7 +144,10 @@ def _activation(value: Any) -> Activation | None:
         return None
     kind = ACTIVATIONS.get(str(name).lower())
     if kind is None:
-        meant = suggest(str(name), ACTIVATIONS)
+        head, _, argument = str(name).partition("(")
+        meant = suggest(head, ACTIVATIONS)
+        if meant and ACTIVATIONS[meant].example and argument.rstrip(")"):
+            meant = f"{{{meant}: {argument.rstrip(')').rpartition('=')[2][:20]}}}"
         choices = f"the activations are {', '.join(ACTIVATIONS)}"
         raise ValueProblem("must be an activation", f"did you mean {meant}?" if meant else choices)
     if given is None:

@@ -142,10 +142,12 @@ def for_each_axis(key: str, value: Any, shape: Shape) -> tuple[Any, ...]:
         return (value,) * rank
     if len(value) != rank:
         # TensorFlow writes windows as [batch, height, width, channels].
-        meant = value[1:-1] if len(value) == rank + 2 else value[0]
+        meant = value[1:-1] if len(value) == rank + 2 and value[0] == value[-1] else value[0]
+        if key == "amount" and len(value) == 2 * rank:  # PyTorch's pairs, from the last axis
+            meant = tuple(zip(value[::2], value[1::2], strict=True))[::-1]
         raise LayerError(
             "wrong-rank",
-            f"{key} has {len(value)} values, but the input {format_shape(shape)} is {rank}-D",
+            f"{key} is a list of {len(value)}, but the input {format_shape(shape)} is {rank}-D",
             f"give one number, or one for each axis: {key}: {format_value(meant)}",
             key,
         )

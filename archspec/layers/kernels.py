@@ -39,6 +39,8 @@ def _numbers(value: Any) -> Any:
     if name not in NAMED_KERNELS:
         meant = suggest(name, NAMED_KERNELS)
         hint = f"did you mean {meant}?" if meant else f"the names are {', '.join(NAMED_KERNELS)}"
+        if not name[:1].isalpha():
+            hint = "write each cell as a decimal, such as 0.111 for 1/9, with commas between them"
         raise ValueProblem("must be numbers or the names of kernels", hint)
     return NAMED_KERNELS[name]
 

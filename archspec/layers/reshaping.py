@@ -68,8 +68,7 @@ class Reshape(Layer):
             meant = (count // area, *self.shape[1:]) if fits else shapes[0]
             raise LayerError(
                 "shape-mismatch",
-                f"{format_shape(shapes[0])} has {count:,} values, which do not fill "
-                f"{format_value(self.shape)}",
+                f"reshape gets {count:,} values, which do not fit {format_value(self.shape)}",
                 f"the sizes must multiply to {count}, as in reshape: {format_value(meant)}",
             )
         return Inference(result)

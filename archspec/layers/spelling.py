@@ -17,6 +17,7 @@ _OTHER_WORDS = {
     "groupnorm": "groupnormalization gn",
     "lrn": "localresponsenorm localresponsenormalization",
     "silu": "swish",
+    "leaky_relu": "lrelu prelu",
     "identity": "linear",
     "drop_path": "stochasticdepth",
     "dropout": "drop",
@@ -25,7 +26,7 @@ _OTHER_WORDS = {
     "pad": "zeropadding zeropad padding",
     "crop": "cropping",
     "upsample": "upsampling interpolate resize",
-    "add": "sum residual skip shortcut",
+    "add": "sum",
     "sub": "subtract",
     "mul": "multiply",
     "concat": "concatenate cat",
@@ -49,7 +50,7 @@ _OTHER_WORDS = {
     "elementwise_affine": "affine",
     "p": "rate prob probability dropprob",
     "slope": "negativeslope alpha",
-    "scale": "scalefactor size factor",
+    "scale": "scalefactor factor",
     "mode": "interpolation",
     "amount": "padding cropping",
     "from": "input inputs source",
@@ -90,8 +91,9 @@ def suggest(word: str, choices: Iterable[str]) -> str | None:
         for choice in reversed(by_bare.values())
         for other in _OTHER_WORDS.get(choice, "").split()
     }
-    known = others | by_bare
-    if wanted in known:
-        return known[wanted]
-    close = get_close_matches(wanted, known, n=1, cutoff=0.65)
-    return known[close[0]] if close else None
+    if wanted in others:
+        return others[wanted]
+    # Others' words are many, so a loose match with one is chance: init is not units, and so out.
+    near = get_close_matches(wanted, others, n=1, cutoff=0.8)
+    close = get_close_matches(wanted, [*by_bare, *near], n=1, cutoff=0.65)
+    return (others | by_bare)[close[0]] if close else None

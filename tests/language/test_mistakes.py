@@ -294,6 +294,90 @@ MISTAKES = {
     ),
     "pasted from a chat": Mistake("```yaml #!\ninput: [3]\n```\n", "syntax", "code fence"),
     "reuse of nothing": Mistake(net("relu", "reuse: {layer: } #!"), "missing-key", "layer"),
+    "no colon before braces": swap(
+        net("conv {out: 8} #!"), "unknown-kind", "conv {out: 8}", "conv: {out: 32, kernel: 3}"
+    ),
+    "numbered kind": Mistake(net("conv1: 8 #!"), "unknown-kind", "name: conv1"),
+    "lstm": Mistake(net("LSTM: 8 #!"), "unknown-kind", "no recurrent"),
+    "repeat as a kind": Mistake(net("repeat: 3 #!\n    layers: [relu]"), "bad-layer", "seq: {"),
+    "repeat beside a value": swap(
+        net("conv: 8\n    repeat: 1 #!"),
+        "bad-layer",
+        "conv: 8\n    repeat: 1",
+        "conv: {out: 8, repeat: 1}",
+    ),
+    "layer as a key": Mistake(net("conv: {out: 8, bn: true} #!"), "unknown-key", "- batchnorm"),
+    "key of another kind": Mistake(
+        net("conv_transpose: {out: 8, init: zeros} #!"), "unknown-key", "takes out, kernel"
+    ),
+    "torch upsample size": Mistake(net("upsample: {size: 64} #!"), "unknown-key", "the factor"),
+    "torch pad order": swap(
+        net("pad: [1, 0, 2, 3] #!"), "wrong-rank", "[1, 0, 2, 3]", "[[2, 3], [1, 0]]"
+    ),
+    "called activation": swap(
+        net("fc:\n      out: 2\n      activation: LeakyReLU(0.2) #!"),
+        "bad-value",
+        "LeakyReLU(0.2)",
+        "{leaky_relu: 0.2}",
+    ),
+    "defaults without a kind": swap(
+        net("conv: 2", head="defaults: {bias: false} #!\n"),
+        "unknown-kind",
+        "defaults: {bias: false}",
+        "defaults: {conv: {bias: false}}",
+    ),
+    "$ in a definition": swap(net("fc: $n", head="vars: {$n: 3} #!\n"), "bad-name", "$n", "n"),
+    "forgotten $ in a product": swap(
+        net("fc: n * 2 #!", head="vars: {n: 3}\n"), "bad-value", "n * 2", "$n * 2"
+    ),
+    "forgotten $ in a choice": swap(
+        net("fc: {out: 2, activation: f} #!", head="vars: {f: relu}\n"),
+        "bad-value",
+        "activation: f",
+        "$f",
+    )._replace(new="activation: {}"),
+    "one equals sign": swap(
+        net("relu: {if: $n = 3} #!", head="vars: {n: 3}\n"), "bad-expression", "=", "=="
+    ),
+    "decimal comma": swap(net("dropout: 0,5 #!"), "bad-value", "0,5", "0.5"),
+    "percent sign": swap(net("dropout: 25% #!"), "bad-value", "25%", "0.25"),
+    "bare thousands": swap(net("fc: 1,000 #!"), "bad-value", "1,000", "1000"),
+    "arithmetic": Mistake(net("fc: 16*5*5 #!"), "bad-value", "write the result"),
+    "another comment": Mistake(net("fc: 8 // hidden #!"), "bad-value", "a space and #"),
+    "keras input": swap(
+        net("conv: 6", shape="(None, 28, 28, 1) #!"),
+        "bad-input",
+        "(None, 28, 28, 1)",
+        "[1, 28, 28]",
+    ),
+    "from without brackets": swap(
+        net("relu", "add: prev, input #!"), "unknown-name", "prev, input", "[prev, input]"
+    ),
+    "from without brackets in braces": swap(
+        net("relu", "add: {from: prev, input} #!"),
+        "unknown-key",
+        "from: prev, input",
+        "from: [prev, input]",
+    ),
+    "params without brackets": swap(
+        net(
+            "unit: {width: 1, stride: 1}",
+            head=BLOCK.replace("{width, stride: 1}", "width, stride #!"),
+        ),
+        "bad-value",
+        "params: width, stride",
+        "params: [width, stride]",
+    ),
+    "shape without brackets": swap(
+        net("reshape: 12, 16, 16 #!"), "bad-value", "12, 16, 16", "[12, 16, 16]"
+    ),
+    "forgotten $ in a list": swap(
+        net("maxpool: [k, 1] #!", head="vars: {k: 3}\n"), "bad-value", "[k, 1]", "[$k, 1]"
+    ),
+    "train as a layer": Mistake(net("relu", "train: {epochs: 1} #!"), "unknown-kind", "section"),
+    "fraction in a kernel": Mistake(
+        net("conv: {weights: [[1/2, 1/2]]} #!"), "bad-value", "decimal"
+    ),
     "empty file": Mistake("#!\n", "not-a-spec", "empty"),
     "another tool's file": Mistake(
         "nc: 80 #!\nbackbone:\n  - [-1, 1, Conv, [64, 3, 2]]\n", "not-a-spec", "backbone"
@@ -361,6 +445,12 @@ def test_an_error_in_a_block_is_reported_once():
         (net("relu", head=BLOCK), "unused-block", 2),
         (net("conv: 4", shape="[28, 28]"), "odd-input", 1),
         (net("conv: 4", shape="[1, 3, 32, 32]"), "odd-input", 1),
+        (net("fc: 4", shape="[1, 32, 32, 3]"), "odd-input", 1),
+        (net("fc: {out: 1, activation: softmax}"), "odd-value", 3),
+        (net("dropout: 1"), "odd-value", 3),
+        (net("batchnorm: {momentum: 0.99}"), "odd-value", 3),
+        (net("reshape: [8, 8, 48]"), "odd-value", 3),
+        (net("reshape: [-1, 48, 8, 8]"), "odd-value", 3),
     ],
 )
 def test_warnings(text, code, line):
@@ -369,3 +459,7 @@ def test_warnings(text, code, line):
 
 def test_an_intended_linear_pair_is_quiet():
     assert not archspec.loads(net("fc: {out: 5, activation: none}", "fc: 2")).warnings
+
+
+def test_an_intended_reshape_is_quiet():
+    assert not archspec.loads(net("reshape: [-1, 8, 48]", "reshape: [1, 48, 8, 8]")).warnings
