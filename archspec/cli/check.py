@@ -84,7 +84,7 @@ def _table(spec: Spec, training: Training | None, arguments: argparse.Namespace)
     width = shutil.get_terminal_size().columns if sys.stdout.isatty() else None
     parts = [text_table(graph, rows[:end], width)]
     if arguments.explain:
-        parts.insert(0, explain_text(table_rows(graph)) + "\n")
+        parts.insert(0, explain_text(table_rows(graph, None, arguments.channels_last)) + "\n")
     return "\n".join(parts + (summary_lines(graph, training) if training else []))
 
 

@@ -26,7 +26,8 @@ def run(arguments: argparse.Namespace) -> int:
     specs, given = bundled_specs(), Path(arguments.name)
     named = given if given.suffix.lower() in SUFFIXES else Path(f"{given}.yaml")
     start = named.stem if named.stem in specs else "lenet5"
-    meant = suggest(named.stem, specs)
+    # A slip of the keys seldom hits the first letter, and mynet is no misspelt unet.
+    meant = suggest(named.stem, [name for name in specs if name[0] == named.stem[:1].lower()])
     if start != named.stem and (meant or arguments.output):
         copy = f"archspec new lenet5 -o {shlex.quote(str(arguments.output or named))}"
         hint = f"did you mean {meant}? " * bool(meant) + f"{copy} starts a spec of your own"

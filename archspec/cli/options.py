@@ -85,5 +85,6 @@ def print_diagnostics(diagnostics: tuple[Diagnostic, ...]) -> None:
     colour = (
         sys.stderr.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
     )
+    colour &= os.name != "nt" or "WT_SESSION" in os.environ  # the old console prints the codes
     for diagnostic in diagnostics:
         say(diagnostic.render(colour) + "\n")

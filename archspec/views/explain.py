@@ -21,12 +21,14 @@ def explain_node(node: Node) -> list[tuple[str, str]]:
 
 
 def explain_text(rows: Sequence[Row]) -> str:
+    """`rows` are unfolded, and their shapes are shown in the order that they have."""
+    shown = {row.item: format_shape(row.shape or ()) for row in rows}
     paragraphs = []
     for row in rows:
         node = row.item
         if isinstance(node, Node) and node.inputs and node.is_known:
-            shapes = f"{', '.join(map(format_shape, node.input_shapes))} → "
+            shapes = f"{', '.join(shown[source] for source in node.inputs)} → "
             heading = f"{row.name}: {row.kind} {row.settings}".rstrip()
-            lines = [("shape", shapes + format_shape(node.shape or ())), *explain_node(node)]
+            lines = [("shape", shapes + shown[node]), *explain_node(node)]
             paragraphs.append("\n".join([heading, *(f"  {a:<9}{b}" for a, b in lines)]))
     return "\n\n".join(paragraphs)

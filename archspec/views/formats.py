@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Sequence
 
 from archspec.compiler.graph import Graph
@@ -13,8 +14,16 @@ from archspec.views.table import align
 _LATEX = {
     **{letter: f"\\{letter}" for letter in "&%$#_{}"},
     **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
-    **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", '"': r"\textquotedbl{}"},
-    **{"[": "{[}", "]": "{]}", "×": r"$\times$", "→": r"$\to$"},
+    **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", '"': r"\texttt{\char34}"},
+    **{"[": "{[}", "]": "{]}", "×": r"$\times$", "→": r"$\to$", "…": r"\dots{}"},
+    # pdfLaTeX reads no Greek in text, and titles such as β-VAE have some.
+    **{
+        chr(
+            code
+        ): f"$\\{unicodedata.name(chr(code)).split()[-1].lower().replace('lamda', 'lambda')}$"
+        for code in range(ord("α"), ord("ω") + 1)
+        if code not in (0x3BF, 0x3C2)  # omicron and the final sigma have no command
+    },
 }
 
 
@@ -31,7 +40,10 @@ def csv_table(graph: Graph, rows: Sequence[Row]) -> str:
     for row in rows[len(graph.inputs) :]:
         texts = (row.name, row.kind, row.settings, format_shape(row.shape or ()))
         # Plain ASCII, because Excel guesses the encoding of a file that has no byte order mark.
-        plain = (csv_text(text.replace("×", "x").replace("→", "->")) for text in texts)
+        plain = (
+            csv_text(text.replace("×", "x").replace("→", "->").replace("…", "..."))
+            for text in texts
+        )
         writer.writerow(
             [*plain, row.params, row.macs, row.receptive_field and max(row.receptive_field)]
         )

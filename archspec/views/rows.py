@@ -1,6 +1,6 @@
 """The rows of a network's table, whatever its format."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from archspec.compiler.graph import Graph, Group, Node
@@ -43,17 +43,32 @@ def settings_of(item: Node | Group) -> list[str]:
         if isinstance(item.layer, FullyConnected) and item.is_known:
             words[0] = f"{item.tensors[0].shape[1]} → {words[0]}"
     elif item.kind == "repeat":
-        words = [f"×{len(item.children)}", *settings_of(item.children[0])]
+        calls = [step for step in item.children if isinstance(step, Group)]
+        words = call_settings(calls) or [_run([" ".join(settings_of(s)) for s in item.children])]
+        words = [f"×{len(item.children)}", *filter(None, words)]
     else:
-        given = item.entry and (
-            (item.arguments.get("i") == 0 and item.entry.first) or item.entry.arguments
-        )
-        shown = [key for key in item.arguments if given and key in given.data]
-        words = [f"{key} {brief(item.arguments[key])}" for key in shown]
+        words = call_settings([item])
     return words
 
 
-def brief(value: object) -> str:
+def call_settings(calls: Sequence[Group]) -> list[str]:
+    """The arguments that the spec gives to one call, or to the repetitions of one."""
+    keys: dict[str, None] = {}
+    for call in calls[:2]:
+        if entry := call.entry:
+            given = (call.arguments.get("i") == 0 and entry.first) or entry.arguments
+            keys |= dict.fromkeys(key for key in call.arguments if key in given.data)
+    return [f"{key} {_run([_brief(call.arguments.get(key)) for call in calls])}" for key in keys]
+
+
+def _run(values: Sequence[str]) -> str:
+    """What repetitions have: one value, another after the first, or a range."""
+    if len(set(values)) == 1:
+        return values[0]
+    return f"{values[0]} {'then' if len(set(values[1:])) == 1 else '…'} {values[-1]}"
+
+
+def _brief(value: object) -> str:
     if type(value) is object:  # hidden by an error
         return "?"
     return f"{value:.4g}" if isinstance(value, float) else printable(shorten(format_value(value)))

@@ -3,6 +3,7 @@ import io
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 
@@ -99,7 +100,7 @@ def test_strict(cli, tmp_path):
 def test_set_input_depth_and_channels_last(cli):
     options = ("--set", "classes=10", "--input", "3,64,64", "--depth", "1", "--channels-last")
     out = cli("check", "resnet18", *options)[1]
-    assert re.search(r"layer2 +basic +×2 width 128 stride 2 +8×8×128 +525,568", out)
+    assert re.search(r"layer2 +basic +×2 width 128 stride 2 then 1 +8×8×128 +525,568", out)
     assert "11,181,642" in out
     assert "32×32" in cli("check", "siamese", "--input", "1x32x32", "--depth", "1")[1]
 
@@ -126,7 +127,7 @@ def test_no_text_changes_the_structure_of_a_table(text):
     assert [line.count("|") for line in markdown.split("\n")] == [0, 0, 8, 8, 8, 8, 8]
     assert not set(markdown) & set("<>*`[")
     latex = re.sub(
-        r"\\\\$|\$\\(times|to)\$|\\[&%$#_{}]", "", formats.latex_table(graph, rows), flags=re.M
+        r"\\\\$|\$\\[a-z]+\$|\\[&%$#_{}]", "", formats.latex_table(graph, rows), flags=re.M
     )
     assert (latex.count("&"), latex.count("{")) == (4 * 6, latex.count("}"))
     assert not set(latex) & set("%$#_^~")
@@ -176,3 +177,27 @@ def test_help_has_an_example(cli, name):
 
 def test_list(cli):
     assert re.search(r"lenet5 +1×32×32 +61,706 +LeNet-5", cli("list")[1])
+
+
+def test_new_takes_a_name_of_ones_own_but_not_a_slip(cli):
+    assert cli("new", "mynet")[:2] == (0, "mynet.yaml\n")
+    assert "did you mean resnet18?" in cli("new", "resent18")[2]
+
+
+def test_a_folded_row_says_how_repetitions_differ():
+    net = archspec.loads("input: [1, 9, 9]\nlayers: [conv: {out: 2 ** $i, repeat: 3}]")
+    assert "×3 1 k3 … 4 k3" in net.table(depth=1)
+
+
+def test_explain_follows_channels_last(cli):
+    assert "32×32×1 → 28×28×6" in cli("check", "lenet5", "--explain", "--channels-last")[1]
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+def test_the_latex_table_compiles_without_packages(tmp_path):
+    graph = archspec.load("convnext_tiny", name='β-VAE λω é "<&%$#_{}~^|\\[>').graph
+    table = formats.latex_table(graph, table_rows(graph, depth=1))
+    page = rf"\documentclass{{article}}\begin{{document}}{table}\end{{document}}"
+    (tmp_path / "t.tex").write_text(page, encoding="utf-8")
+    done = subprocess.run(["pdflatex", "-interaction=nonstopmode", "t.tex"], capture_output=True)
+    assert done.returncode == 0, done.stdout

@@ -14,8 +14,12 @@ from PIL import Image
 
 import archspec
 from archspec.language.sources import bundled_specs
+from archspec.views.pictures.folding import diagrams
+from archspec.views.pictures.options import Options
+from archspec.views.pictures.painter import Painter
 from archspec.views.pictures.scene import Text
 from archspec.views.pictures.theme import THEMES
+from archspec.views.pictures.volumes import Volumes
 
 STYLES = ["graph", "volumes"]
 TITLE = "卷积网络 <b>&amp; \"x\" {y} \\N 'z' \\"
@@ -30,6 +34,9 @@ ODD = {
     "heads": "inputs: {a: [3, 16, 16], b: [7], unused: [2]}\noutputs: [x, y]\nlayers: "
     "[conv: {out: 4, from: a}, fc: 8, concat: [prev, b], fc: {out: 9, name: t}, "
     "fc: {out: 2, name: x}, fc: {out: 3, from: t, name: y}]",
+    "flat_u": "input: [2, 8, 8]\nlayers: [conv: {out: 2, kernel: 1, name: a, repeat: 2}, "
+    "maxpool: 2, relu: {name: b}, maxpool: 2, upsample, add: {from: [prev, b], activation: relu}, "
+    "upsample, concat: [prev, a], conv: 2]",
     "wordy": f"name: {'很长的标题 long title ' * 12}\ninput: [1, 8, 8]\n"
     f"layers: [conv: {{out: 2, name: {'卷积层' * 15}}}, fc: {{out: 2, name: {'w' * 60}}}]",
 }
@@ -141,3 +148,31 @@ def test_no_spec_and_no_overwriting(cli, tmp_path, monkeypatch):
 def test_notebook_display():
     html = archspec.load("lenet5", name=TITLE)._repr_html_()
     assert "<svg" in html and "<table>" in html and "48,120" in html and "<b>" not in html
+
+
+def places(picture):
+    return {mark.text: (mark.x, mark.y) for mark in picture.scene.marks if isinstance(mark, Text)}
+
+
+def test_unet_is_a_u():
+    at = places(archspec.load("unet").draw())
+    for level in (1, 2, 3):
+        (left, y), (right, same_y) = at[f"down{level}"], at[f"up{4 - level}"]
+        assert left < right and y == same_y < at[f"down{level + 1}"][1]
+
+
+@pytest.mark.parametrize(("name", "count"), [("mobilenet_v2", 5), ("densenet121", 4)])
+def test_folded_volumes_show_their_skips(name, count):
+    graph = archspec.load(name).graph
+    diagram = next(diagrams(graph, 1, 0))
+    assert len(Volumes(graph, diagram.backbone, Painter(diagram, Options()), 100).skips) == count
+
+
+def test_volumes_run_from_the_inputs_to_the_named_outputs():
+    net = archspec.loads(
+        "inputs: {image: [4], meta: [2]}\noutputs: [mu, sigma]\nlayers: [fc: {out: 3, name: a}, "
+        "fc: {out: 8, from: meta}, concat: {from: [a, prev], name: both}, "
+        "fc: {out: 2, name: mu}, fc: {out: 2, name: sigma, from: both}]"
+    )
+    at = places(net.draw(style="volumes"))
+    assert at["meta"][0] < at["concat"][0] < at["mu"][0] < at["sigma"][0]

@@ -83,6 +83,11 @@ class Panel(NamedTuple):
         names = (name.removeprefix(self.prefix) for name in (box.name, box.last_name) if name)
         return " … ".join(clipped(name, 36) for name in names)
 
+    def label_of(self, box: Box) -> str:
+        """For the edge that leaves it. A merge has no strips, so they are named here."""
+        applied = [strip.text for strip in box.strips if box.role == "merge"]
+        return " · ".join([*applied, self.labels[box]])
+
 
 def follows(graph: Graph, node: Node, before: Node) -> bool:
     """Whether `node` can be a strip under `before`."""
@@ -110,7 +115,10 @@ def _activation(node: Node) -> tuple[Strip, ...]:
 def _layer_box(node: Node) -> Box:
     family = node.layer.family if node.layer else "unknown"
     role: Literal["merge", "layer"] = "merge" if family == "merge" else "layer"
-    return Box(node.name, role, family, layer_caption(node), (node,), _activation(node))
+    strips = _activation(node)
+    if role == "merge" and len(set(node.inputs)) == 1:  # only one edge leads to it
+        strips = (Strip(node.name, "with itself", family), *strips)
+    return Box(node.name, role, family, layer_caption(node), (node,), strips)
 
 
 def _block_box(group: Group) -> Box:

@@ -9,7 +9,7 @@ from archspec.layers.conv import Conv, Convolution
 from archspec.layers.fc import FullyConnected
 from archspec.layers.pools import Pool
 from archspec.views.pictures.lettering import clipped
-from archspec.views.rows import brief, settings_of
+from archspec.views.rows import call_settings
 
 SYMBOLS = {"add": "⊕", "sub": "⊖", "mul": "⊗"}
 
@@ -52,7 +52,9 @@ def layer_caption(node: Node) -> Caption:
         return Caption(f"fc {out}", tuple(others))
     if not isinstance(layer, Convolution | Pool):
         return Caption(node.kind, tuple(clipped(word, 32) for word in layer.own_settings()))
-    heading = f"{node.kind} {format_shape(kernel_of(node))}".rstrip()
+    kernel = kernel_of(node)
+    # In 1-D, "conv 3" would read as the third convolution, or as three filters.
+    heading = f"{node.kind} {'k' * (len(kernel) == 1)}{format_shape(kernel)}".rstrip()
     if isinstance(layer, Pool):
         return Caption(heading, (f"stride {_sizes(layer.stride or layer.kernel)}",))
     filters = node.shape[0] if node.shape else layer.out
@@ -81,17 +83,7 @@ def block_title(call: Group) -> str:
 
 
 def block_caption(calls: Sequence[Group]) -> Caption:
-    """The arguments that the spec gives; where repetitions differ, how they run."""
-    details = []
-    for key in dict.fromkeys(word.split()[0] for call in calls[:2] for word in settings_of(call)):
-        values = [call.arguments.get(key) for call in calls]
-        first, last = (clipped(brief(values[index]), 24) for index in (0, -1))
-        if all(value == values[0] for value in values):
-            details.append(key if values[0] is True else f"{key} {first}")
-        elif all(value == values[-1] for value in values[1:]):
-            details.append(f"{key} {first} then {last}")
-        else:
-            details.append(f"{key} {first} … {last}")
+    details = [clipped(word.removesuffix(" true"), 56) for word in call_settings(calls)]
     return Caption(
         clipped(block_title(calls[0]), 32), tuple(details[:8] + ["…"] * bool(details[8:]))
     )

@@ -14,6 +14,7 @@ class Card:
         self.box, self.painter = box, painter
         self.heading = heading_of(box)
         self.is_pill = box.role in ("port", "merge")
+        self.stack = 0 if self.is_pill else 3 * min(box.count - 1, 2)  # of the cards behind it
         self.rows: list[list[Strip]] = []
         self.lines: list[str] = []
         if self.is_pill:
@@ -43,7 +44,7 @@ class Card:
         border = body._replace(fill=None, stroke=painter.border(box), dashed=box.optional)
         border = border._replace(width=3 if box.faulty else 2.6 if box.shares else 1.3)
         marks: list[Mark] = []
-        for offset in (6, 3)[max(0, 3 - box.count) :]:  # a stack of cards for repetitions
+        for offset in range(self.stack, 0, -3):
             marks += moved([body._replace(stroke=painter.border(box))], offset, -offset)
         marks.append(body)
         if self.is_pill:

@@ -1,5 +1,6 @@
 """Ranks along a panel and positions across it. Graphviz's dot orders and spaces the branches."""
 
+from collections import Counter
 from collections.abc import Mapping
 from itertools import pairwise
 from typing import NamedTuple
@@ -70,17 +71,15 @@ class Ranks:
         starts = [cell for cell in cells if self.is_box(cell) and not self.panel.sources[cell.box]]
         for cell in starts if starts[1:] else ():  # parts that never meet must share their ranks
             lines.append(f"root -> {numbers[cell]} [weight=0 minlen={cell.rank + 1}]")
-        spine = self._spine()
+        spine, forks = self._spine(), Counter(source for source, _ in self.links)
         for link in self.links:
             boxes = sum(map(self.is_box, link))
-            on_spine = boxes == 2 and all(cell.box in spine for cell in link)
-            weight = (
-                30
-                if on_spine
-                else 1
-                if len(self.panel.sources[link[1].box]) > 1 and self.is_box(link[1])
-                else (12, 2, 4)[boxes]
-            )
+            if boxes == 2 and all(cell.box in spine for cell in link):
+                weight = 30
+            elif len(self.panel.sources[link[1].box]) > 1 and self.is_box(link[1]):
+                weight = 1
+            else:  # a branch runs straight, and bends only where it forks
+                weight = 20 if boxes == 2 and forks[link[0]] == 1 else (12, 2, 4)[boxes]
             lines.append(f"{numbers[link[0]]} -> {numbers[link[1]]} [weight={weight}]")
         plain = run_graphviz("\n".join([*lines, "}"]), "dot", "plain").decode()
         rows = (line.split() for line in plain.splitlines() if line.startswith("node"))

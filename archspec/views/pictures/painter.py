@@ -10,6 +10,7 @@ from archspec.views.pictures.scene import Mark, Point, circle, polygon
 
 MEASURES = {"params": "params", "macs": "MACs"}
 SIGN_RADIUS = 13
+_WEIGHTLESS = ("pool", "shape", "activation", "regularizer")
 
 
 class Painter:
@@ -60,7 +61,9 @@ def heading_of(box: Box) -> str:
 
 def own_name(panel: Panel, box: Box) -> list[str]:
     """The box's name, unless its heading or its shape says as much."""
-    name = panel.name_of(box)
-    is_needless = box.role in ("port", "merge") or name == box.caption.heading or name.isdecimal()
-    is_needless |= box.family in ("pool", "shape") and name.rstrip(digits) == box.leaves[0].kind
+    name, kind = panel.name_of(box), box.role == "layer" and box.leaves[0].kind
+    is_needless = (
+        box.role in ("port", "merge") or name in (kind, box.caption.heading) or name.isdecimal()
+    )
+    is_needless |= box.family in _WEIGHTLESS and name.rstrip(digits) == kind
     return [] if is_needless else [name]

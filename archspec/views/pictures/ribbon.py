@@ -60,22 +60,18 @@ class Ribbon:
 
     def _size(self, box: Box) -> Point:
         card = self.cards[box]
-        return (card.height, card.width) if self.down else (card.width, card.height)
-
-    def _label(self, box: Box) -> str:
-        """A merge has no strips, so its activation is named on its edge."""
-        applied = [strip.text for strip in box.strips if box.role == "merge"]
-        return " · ".join([*applied, self.panel.labels[box]])
+        along, across = (card.height, card.width) if self.down else (card.width, card.height)
+        return along + card.stack, across
 
     def _breadth(self, box: Box) -> float:
-        label = text_width(self._label(box)) + 8 if self.down else 22
+        label = text_width(self.panel.label_of(box)) + 8 if self.down else 22
         return max(self._size(box)[1] + 12 * (box.count > 1), 2 * label)
 
     def _stem(self, box: Box) -> float:
         """The straight start of an edge, beside which its label stands."""
         if box.role == "port" and self.panel.sources[box]:
             return 0
-        return 30 if self.down else max(30, text_width(self._label(box)) + 18)
+        return 30 if self.down else max(30, text_width(self.panel.label_of(box)) + 18)
 
     def _enters_side(self, source: Cell, target: Cell) -> bool:
         if len(self.panel.sources[target.box]) < 2 or not self.ranks.is_box(target):
@@ -174,10 +170,11 @@ class Ribbon:
         marks: list[Mark] = []
         exits: dict[Box, Point] = {}
         for box, rank in self.ranks.of.items():
-            along, lane = centre = self._centre(cut, Cell(box, rank))
+            along, lane = self._centre(cut, Cell(box, rank))
+            shift = self.cards[box].stack / (2 if self.down else -2)  # its stack is up and right
             exits[box] = (along + self._size(box)[0] / 2, lane)
-            marks += self.cards[box].draw(self._on_page(centre))
-            if label := self._label(box):
+            marks += self.cards[box].draw(self._on_page((along + shift, lane)))
+            if label := self.panel.label_of(box):
                 x, y = self._on_page(exits[box])
                 place = (x + 8, y + 13) if self.down else (x + 8 + text_width(label) / 2, y - 13)
                 text = Text(*place, label, self.painter.theme.muted)

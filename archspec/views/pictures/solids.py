@@ -80,6 +80,9 @@ class Solid:
         ]
         if box.role == "block" or box.caption.heading == "reshape":
             details = own_name(panel, box) + details[len(box.caption.details) :]
+        elif len(outputs := [port for port in panel.boxes if not port.name]) > 1:
+            ends = (port for port in outputs if box in panel.sources[port])
+            details = [port.caption.heading for port in ends] + details
         self.lines = flow([*details, *(strip.text for strip in box.strips)], room, ", ")
         texts = [text_width(self.heading, HEADING, True), *map(text_width, self.lines)]
         self.width = max(2 * self.half_width + 16, text_width(self.size_label), *texts) + 14

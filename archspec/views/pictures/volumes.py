@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from string import ascii_uppercase
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from archspec.compiler.graph import Graph
 from archspec.views.pictures.boxes import Box, Panel
@@ -43,17 +43,21 @@ def _shortcuts(panel: Panel) -> list[Box]:
         box
         for before, box in zip(panel.boxes, panel.boxes[1:], strict=False)
         if box.role == "layer" and not box.faulty and len(panel.sources[box]) == 1
-        if before not in panel.sources[box]
+        if before not in panel.sources[box] and len(readers[panel.sources[box][0]]) > 1
         if [(reader.role, len(panel.sources[reader])) for reader in readers[box]] == [("merge", 2)]
         if readers[before] == readers[box] and before.role != "port"
     ]
 
 
-def _has_own_skip(box: Box) -> bool:
-    """Whether a folded block's input also leads past its layers, as in a residual block."""
-    entered = [node for node in box.leaves if box.reads and box.reads[0] in node.inputs]
-    merges = [node for node in box.leaves if node.kind == "add"]
-    return box.role == "block" and len(entered) > 1 and bool(merges)
+def _skips_from(box: Box) -> Literal["before", "within"] | None:
+    """Where a folded block's skips start: at its input, or only after its first repetition."""
+    if box.role != "block" or not box.reads:
+        return None
+    entered = [node for node in box.leaves if box.reads[0] in node.inputs]
+    adds = any(node.kind == "add" for node in box.leaves)
+    if len(entered) > 1 and (adds or any(node.kind == "concat" for node in entered)):
+        return "before"
+    return "within" if adds and box.count > 1 else None
 
 
 class Volumes:
@@ -81,8 +85,8 @@ class Volumes:
                     self.fed.add(index)
                 else:
                     self.skips.append(Skip(boxes.index(source), index))
-            if index in self.fed and _has_own_skip(box) and len(panel.sources[box]) == 1:
-                self.skips.append(Skip(index - 1, index))
+            if index in self.fed and len(panel.sources[box]) == 1 and (own := _skips_from(box)):
+                self.skips.append(Skip(index - (own == "before"), index))
         self.skips.sort(key=lambda skip: skip.target - skip.source)
 
     def rows(self, limit: float) -> tuple[range, ...]:
@@ -175,6 +179,9 @@ class Volumes:
                 continue
             start = (xs[skip.source], tops[skip.source]) if skip.source in row else (14, 0)
             end = (xs[skip.target], tops[skip.target])
+            if skip.source == skip.target:  # from its first slab to its last
+                spread = max(20, 0.7 * self.solids[skip.target].half_width)
+                start, end = (end[0] - spread, end[1]), (end[0] + spread, end[1])
             inner = [i for i in (skip.source, skip.target) if i in row]
             between = [
                 point
