@@ -77,13 +77,10 @@ class Inspection:
         resizing = (weights.crop_fraction, weights.interpolation)
         scores = graph.outputs[0].shape or ()
         is_classifier = prod(scores) == scores[0] > 1
-        return cls(
-            spec,
-            module,
-            plain_preprocessing(shape, fit, normalize, *resizing),
-            False,
-            is_classifier,
-        )
+        preprocessing = plain_preprocessing(shape, fit, normalize, *resizing)
+        if len(weights.classes) == scores[0]:
+            preprocessing = preprocessing.model_copy(update={"classes": weights.classes})
+        return cls(spec, module, preprocessing, False, is_classifier)
 
     def _named(self, graph: Graph, names: Sequence[str]) -> list[Node]:
         known = {node.name: node for node in graph.nodes}

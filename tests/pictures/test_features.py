@@ -1,11 +1,15 @@
+from xml.etree import ElementTree
+
 import numpy as np
 import pytest
 import torch
 from PIL import Image
 
 import archspec
+from archspec.runtime import feature_sheet
 from archspec.runtime.feature_maps import grad_cam
 from archspec.training.inspection import logits_of
+from archspec.views.pictures.engine import to_bytes
 
 # The textbook example of a vertical edge filter.
 MATRIX = ["3 0 1 2 7 4", "1 5 8 9 3 1", "2 7 2 5 1 3", "0 1 3 1 7 8", "4 2 1 6 2 8", "2 4 5 2 3 9"]
@@ -56,13 +60,23 @@ def test_grad_cam_equals_class_activation_map():
     torch.testing.assert_close(found.heat, expected / expected.max())
 
 
-def test_a_run(cli, tmp_path):
+def test_a_run(cli, tmp_path, monkeypatch):
+    scenes = []
+    monkeypatch.setattr(feature_sheet, "to_bytes", lambda s, f: scenes.append(s) or to_bytes(s, f))
+    labels = [f'猫{index % 2} <b>&amp; "x" {{y}} \\N' for index in range(20)]
     pixels = np.random.default_rng(0).integers(0, 256, (20, 1, 8, 8), np.uint8)
     net = archspec.loads("input: [1, 8, 8]\nlayers: [conv: 2, fc: 2]")
-    archspec.train(net, (pixels, np.arange(20) % 2), out=tmp_path / "run", epochs=1, quiet=True)
+    archspec.train(net, (pixels, labels), out=tmp_path / "run", epochs=1, quiet=True)
     Image.fromarray(pixels[0, 0]).save(tmp_path / "p.png")
     command = ("features", tmp_path / "run", tmp_path / "p.png", "-o", tmp_path / "o.png")
     assert cli(*command)[0] == 0
     width, height = Image.open(tmp_path / "o.png").size
     assert width <= 1920 and height <= 1080
     assert "did you mean conv1" in cli(*command, "--layer", "conv")[2]
+
+    weights = ("--weights", tmp_path / "run" / "weights.safetensors")
+    assert cli("features", tmp_path / "run" / "spec.yaml", *command[2:], *weights)[0] == 0
+    assert len(scenes) == 2
+    for scene in scenes:  # as Graphviz reads them when it makes the PNG
+        drawn = [text.text for text in ElementTree.fromstring(to_bytes(scene, "svg")).iter()]
+        assert any(f"p.png · predicted class: {label}" in drawn for label in labels)
