@@ -1,0 +1,1 @@
+"""archspec beside its peers; see docs/speed.md."""
