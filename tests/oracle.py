@@ -145,7 +145,9 @@ class Oracle:
                 norm = self.module(path, lambda: nn.LayerNorm(channels, **a))
                 return norm(x.transpose(1, -1)).transpose(1, -1)
             case "groupnorm":
-                return self.module(path, lambda: nn.GroupNorm(num_channels=channels, **a))(x)
+                norm = self.module(path, lambda: nn.GroupNorm(num_channels=channels, **a))
+                norm(x[:1])  # a network must also run on a single sample
+                return norm(x)
             case "lrn":
                 return F.local_response_norm(x, **a)
             case "dropout" | "drop_path":

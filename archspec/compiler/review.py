@@ -10,7 +10,7 @@ from archspec.layers.activations import Softmax
 from archspec.layers.base import Shape, format_value
 from archspec.layers.conv import Conv
 from archspec.layers.fc import FullyConnected
-from archspec.layers.norms import BatchNorm
+from archspec.layers.norms import BatchNorm, LayerNorm
 from archspec.layers.regularizers import Dropout
 from archspec.layers.reshaping import Reshape
 
@@ -59,6 +59,8 @@ def _odd_value(node: Node) -> tuple[str, str] | None:
     layer, shape = node.layer, node.shape or ()
     if _ends_in_softmax(node) and shape[0] == 1:
         return "a softmax over one value is constant", "use sigmoid, or one output for each class"
+    if isinstance(layer, LayerNorm) and shape[0] == 1:
+        return "layernorm over one channel is constant", "groupnorm: 1 normalises a whole map"
     if isinstance(layer, Dropout) and layer.p == 1:
         return "dropout 1 drops every value", "p is the share to drop, not to keep: dropout: 0"
     if isinstance(layer, BatchNorm) and layer.momentum and 0.9 <= layer.momentum < 1:

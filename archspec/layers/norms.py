@@ -1,15 +1,19 @@
 """Normalisation layers, with PyTorch's arguments and defaults."""
 
+from math import prod
+
 from pydantic import Field
 
 from archspec.layers.activations import ActivationArgument
 from archspec.layers.base import (
     Inference,
     Layer,
+    LayerError,
     Reach,
     Saved,
     Shape,
     Tensor,
+    format_shape,
     require_divisible,
     spatial_sizes,
     weight_and_bias,
@@ -109,6 +113,10 @@ class GroupNorm(Norm):
     def infer(self, *shapes: Shape) -> Inference:
         (shape,) = shapes
         require_divisible("num_groups", self.num_groups, shape[0], "channels")
+        if prod(shape) == self.num_groups:  # PyTorch refuses this for a single sample
+            message = f"each group of {format_shape(shape)} has one value, which normalises to 0"
+            hint = "use num_groups: 1" if self.num_groups > 1 else "remove the groupnorm"
+            raise LayerError("bad-groups", message, hint, "num_groups")
         return Inference(shape, _scale_and_shift(shape, self.affine))
 
     def torch(self, *shapes: Shape) -> TorchCode:

@@ -378,6 +378,12 @@ MISTAKES = {
     "fraction in a kernel": Mistake(
         net("conv: {weights: [[1/2, 1/2]]} #!"), "bad-value", "decimal"
     ),
+    "one value in a group": swap(
+        net("fc: 4", "groupnorm: {num_groups: 4} #!"),
+        "bad-groups",
+        "num_groups: 4",
+        "num_groups: 1",
+    ),
     "empty file": Mistake("#!\n", "not-a-spec", "empty"),
     "another tool's file": Mistake(
         "nc: 80 #!\nbackbone:\n  - [-1, 1, Conv, [64, 3, 2]]\n", "not-a-spec", "backbone"
@@ -447,6 +453,7 @@ def test_an_error_in_a_block_is_reported_once():
         (net("conv: 4", shape="[1, 3, 32, 32]"), "odd-input", 1),
         (net("fc: 4", shape="[1, 32, 32, 3]"), "odd-input", 1),
         (net("fc: {out: 1, activation: softmax}"), "odd-value", 3),
+        (net("layernorm", shape="[1, 8, 8]"), "odd-value", 3),
         (net("dropout: 1"), "odd-value", 3),
         (net("batchnorm: {momentum: 0.99}"), "odd-value", 3),
         (net("reshape: [8, 8, 48]"), "odd-value", 3),
