@@ -5,10 +5,12 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
 
+from archspec.errors import ArchspecError
 from archspec.language.diagnostics import Place
 from archspec.language.document import Document
 from archspec.language.entries import Entry
 from archspec.layers.base import Layer, Shape, Tensor
+from archspec.layers.spelling import suggest
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -17,7 +19,7 @@ class Node:
 
     name: str  # the dotted path, such as layer2.0.conv1
     kind: str  # "input" for an input
-    place: Place
+    place: Place = field(repr=False)
     layer: Layer | None = field(default=None, repr=False)
     inputs: tuple["Node", ...] = field(default=(), repr=False)
     shape: Shape | None = None
@@ -131,6 +133,19 @@ class Graph:
     @cached_property
     def macs(self) -> int:
         return sum(node.macs for node in self.nodes)
+
+    def output_of(self, name: str) -> Node:
+        """What an input, a layer, a block call or a repetition gives, by its name in the table."""
+        known, pending = dict(self.by_name), [self.root]
+        while pending:
+            groups = [child for child in pending.pop().children if isinstance(child, Group)]
+            known |= {group.name: group.output for group in groups}
+            pending += groups
+        if name not in known:
+            meant = suggest(name, known)
+            hint = f"did you mean {meant}?" if meant else "archspec check lists the layers"
+            raise ArchspecError(f"{self.name} has no layer {name}", hint)
+        return known[name]
 
     def ancestors(self, outputs: tuple[Node, ...]) -> set[Node]:
         """The given nodes and all that they depend on, inputs included."""

@@ -17,7 +17,6 @@ from archspec.errors import ArchspecError
 from archspec.language.diagnostics import SpecError
 from archspec.layers.base import format_shape
 from archspec.layers.conv import Conv
-from archspec.layers.spelling import suggest
 from archspec.runtime import feature_sheet as sheets
 from archspec.runtime.feature_maps import grad_cam, layer_outputs
 from archspec.runtime.module import build_module
@@ -44,6 +43,17 @@ def _build(graph: Graph) -> nn.Module:
     with torch.random.fork_rng([], device_type="cpu"):
         torch.default_generator.manual_seed(0)
         return build_module(graph).eval()
+
+
+def _trunk(graph: Graph) -> set[Node]:
+    """The layers that no branch leads past, such as the ends of residual blocks."""
+    places = {node: index for index, node in enumerate((*graph.inputs, *graph.nodes))}
+    trunk, reach = set(), 0
+    for node, index in places.items():
+        if reach <= index:
+            trunk.add(node)
+        reach = max([reach, *(places[reader] for reader in graph.consumers[node])])
+    return trunk
 
 
 @dataclass(frozen=True)
@@ -82,15 +92,6 @@ class Inspection:
             preprocessing = preprocessing.model_copy(update={"classes": weights.classes})
         return cls(spec, module, preprocessing, False, is_classifier)
 
-    def _named(self, graph: Graph, names: Sequence[str]) -> list[Node]:
-        known = {node.name: node for node in graph.nodes}
-        for name in names:
-            if name not in known:
-                meant = suggest(name, known)
-                hint = f"did you mean {meant}?" if meant else "archspec check lists the layers"
-                raise ArchspecError(f"{graph.name} has no layer {name}", hint)
-        return [known[name] for name in names]
-
     def numbers(self, path: Path, names: Sequence[str]) -> str:
         """Each layer's output for a matrix that is neither scaled nor resized."""
         values, graph, module = read_matrix(path), self.spec.graph, self.module
@@ -98,7 +99,7 @@ class Inspection:
         if values.squeeze().shape == tuple(size for size in shape if size > 1):
             values = values.reshape(shape)
         else:  # the network is built again for the matrix's size
-            values = values.squeeze(0) if len(shape) <= 2 and values.ndim > 1 else values
+            values = values.squeeze((0, 1)) if len(shape) <= 2 and values.ndim > 1 else values
             values = values[None] if values.ndim == len(shape) - 1 else values
             sizes = (
                 f"{path} is {format_shape(values.shape)}, but the input is {format_shape(shape)}"
@@ -115,7 +116,7 @@ class Inspection:
                 raise misfit
             module = _build(graph)
             module.load_state_dict(self.module.state_dict())
-        nodes = self._named(graph, names) or graph.nodes
+        nodes = [*map(graph.output_of, names)] or graph.nodes
         outputs = layer_outputs(module, graph, nodes, values.float())
         return "\n\n".join(
             f"{node.name}: {shape_label(node.shape)}\n{tensor_text(output)}"
@@ -128,6 +129,9 @@ class Inspection:
         nodes = [box.leaves[-1] for box in boxes_of(graph, graph.nodes)]
         if len(nodes) > most:
             nodes = [node for node in nodes if prod((node.shape or ())[1:]) > 1] or nodes
+            trunk = _trunk(graph)
+            main = [node for node in nodes if node in trunk]
+            nodes = main if len(main) >= most else nodes
         picks = (round(step * (len(nodes) - 1) / (most - 1)) for step in range(most))
         return nodes if len(nodes) <= most else [nodes[pick] for pick in picks]
 
@@ -137,7 +141,7 @@ class Inspection:
         if not self.preprocessing.is_image:
             message = f"the input of {graph.name} is {shape_label(graph.inputs[0].shape)}, no image"
             raise ArchspecError(message, "give its numbers in a .csv or .npy file")
-        nodes = self._named(graph, names) or self._stages(sheets.MOST_ROWS - 2)
+        nodes = [*map(graph.output_of, names)] or self._stages(sheets.MOST_ROWS - 2)
         split = load_inputs(path, self.preprocessing, False)
         batch, _ = Batches(split, self.preprocessing, 1, device=torch.device("cpu")).take([0])
         photo = Image.fromarray(self.preprocessing.to_pixels(batch)[0].squeeze(-1).numpy())

@@ -6,9 +6,11 @@ import torch
 from PIL import Image
 
 import archspec
+from archspec.compiler.spec import Spec
+from archspec.language.sources import bundled_specs
 from archspec.runtime import feature_sheet
 from archspec.runtime.feature_maps import grad_cam
-from archspec.training.inspection import logits_of
+from archspec.training.inspection import Inspection, logits_of
 from archspec.views.pictures.engine import to_bytes
 
 # The textbook example of a vertical edge filter.
@@ -80,3 +82,18 @@ def test_a_run(cli, tmp_path, monkeypatch):
     for scene in scenes:  # as Graphviz reads them when it makes the PNG
         drawn = [text.text for text in ElementTree.fromstring(to_bytes(scene, "svg")).iter()]
         assert any(f"p.png · predicted class: {label}" in drawn for label in labels)
+
+
+def test_a_block_by_name_and_a_signal_in_a_column(cli, tmp_path):
+    spec, signal = tmp_path / "n.yaml", tmp_path / "s.csv"
+    layers = "[conv: {weights: [1, 0, -1]}, relu]"
+    spec.write_text(f"input: [1, 4]\nlayers: [seq: {{name: slope, layers: {layers}}}]")
+    signal.write_text("5\n4\n1\n2\n3\n")
+    out = cli("features", spec, signal, "--layer", "input", "--layer", "slope")[1]
+    assert out.split()[-4:] == ["1×3", "4", "2", "0"]
+
+
+def test_a_deep_residual_network_shows_the_ends_of_its_blocks():
+    spec = Spec(bundled_specs()["resnet18_cifar"])
+    stages = Inspection(spec, None, None)._stages(8)
+    assert [node.kind for node in stages] == ["batchnorm"] + ["add"] * 7
