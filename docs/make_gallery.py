@@ -25,6 +25,7 @@ PICTURES = [
     ("LeNet-5 as volumes", "draw lenet5 --style volumes -o lenet5-volumes.svg"),
     ("ResNet-18, folded", "draw resnet18 -o resnet18.svg"),
     ("ResNet-18 as volumes", "draw resnet18 --style volumes -o resnet18-volumes.svg"),
+    ("U-Net", "draw unet -o unet.svg"),
     ("U-Net as volumes", "draw unet --style volumes -o unet-volumes.svg"),
     ("Shared weights", "draw siamese -o siamese.svg"),
     ("Blocks within blocks, dark", "draw efficientnet_b0 --theme dark -o efficientnet.svg"),

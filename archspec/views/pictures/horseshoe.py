@@ -1,6 +1,6 @@
 """A chain with nested skips, drawn as a U: down the left, up the right, and the skips across."""
 
-from itertools import accumulate, pairwise
+from itertools import pairwise
 
 from archspec.views.pictures.boxes import Box, Panel
 from archspec.views.pictures.cards import Card
@@ -8,7 +8,7 @@ from archspec.views.pictures.lettering import text_width
 from archspec.views.pictures.painter import Painter
 from archspec.views.pictures.scene import Mark, Point, Text, arrow
 
-_STEM = 32  # between rows, for an edge and its label
+_STEM = 28  # between boxes, for an edge and its label
 _BRIDGE = 90  # between the two sides
 
 
@@ -29,35 +29,37 @@ class Horseshoe:
         self.panel, self.painter, self.skips = panel, painter, skips
         self.cards = [Card(panel, box, painter, 215) for box in panel.boxes]
         self.turn = (sum(skips[-1]) + 2) // 2  # the first box on the right
-        rows = self._rows()
         width = max(card.width for card in self.cards)
         for card in self.cards:
             card.width = card.width if card.is_pill else width
-        heights = [0.0] * (max(rows) + 1)
-        for row, card in zip(rows, self.cards, strict=True):
-            heights[row] = max(heights[row], card.height + 2 * card.stack)
-        tops = [0, *accumulate(height + _STEM for height in heights)]
         labels = max(text_width(panel.label_of(box)) for box in panel.boxes)
         reach = max(width / 2 + 6, labels + 8)  # of a side, to the right of its middle
         sides = (width / 2, width + reach + max(_BRIDGE, labels + 24))
-        self.centres = [
-            (sides[index >= self.turn], tops[row] + heights[row] / 2)
-            for index, row in enumerate(rows)
-        ]
-        self.size = (sides[1] + reach, tops[-1] - _STEM)
+        halves = [card.height / 2 + card.stack for card in self.cards]
+        middles = self._middles(halves)
+        top = min(y - halves[index] for index, y in middles.items())
+        bottom = max(y + halves[index] for index, y in middles.items())
+        self.centres = [(sides[n >= self.turn], middles[n] - top) for n in range(len(halves))]
+        self.size = (sides[1] + reach, bottom - top)
 
-    def _rows(self) -> list[int]:
-        """The ends of a skip share a row; the boxes between two skips follow the upper one."""
-        last = len(self.cards) - 1
-        start, end = self.skips[0]
-        row = max(start, last - end)
-        rows = {n: row - (start - n) for n in range(start)}
-        rows |= {n: row - (n - end) for n in range(end + 1, last + 1)}
-        for (start, end), (left, right) in pairwise([*self.skips, (self.turn, self.turn - 1)]):
-            rows |= {n: row + n - start for n in range(start, left)}
-            rows |= {n: row + end - n for n in range(right + 1, end + 1)}
-            row += max(left - start, end - right)
-        return [rows[index] for index in range(last + 1)]
+    def _middles(self, halves: list[float]) -> dict[int, float]:
+        """How far down each box is: the ends of a skip are level, and so is the foot of the U."""
+        middles = dict.fromkeys(self.skips[0], 0.0)
+
+        def stack(indices: range, sign: int) -> None:
+            for before, index in pairwise(indices):
+                middles[index] = middles[before] + sign * (halves[before] + _STEM + halves[index])
+
+        stack(range(self.skips[0][0], -1, -1), -1)
+        stack(range(self.skips[0][1], len(halves)), -1)
+        for (start, end), (left, right) in pairwise([*self.skips, (self.turn - 1, self.turn)]):
+            stack(range(start, left + 1), 1)
+            stack(range(end, right - 1, -1), 1)
+            if right == end:  # the only box in the foot is on the left, and leads up to this one
+                middles[left] = max(middles[left], middles[end] + halves[end] + _STEM)
+            else:
+                middles[left] = middles[right] = max(middles[left], middles[right])
+        return middles
 
     def _edge(self, index: int, side: str) -> Point:
         (x, y), card = self.centres[index], self.cards[index]
