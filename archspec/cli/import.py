@@ -112,12 +112,12 @@ def _shapes(given: list[tuple[str, list[int]]]) -> dict[str, list[int]]:
 
 
 def _write(imported: "Imported", spec: Path, weights: Path | None = None) -> None:
-    from safetensors.torch import save
+    from archspec.runtime.weight_sources import as_safetensors
 
     with replacing(spec) as scratch:  # the spec comes last, so that a failure leaves neither
         scratch.write_bytes(imported.text.encode())
         if weights:
-            write_file(weights, save(dict(imported.weights.tensors)))
+            write_file(weights, as_safetensors(imported.weights))
 
 
 def _report(imported: "Imported", spec: Path, weights: Path | None = None) -> None:

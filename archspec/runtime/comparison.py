@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from archspec.layers.base import Shape
 
-TOLERANCE = 1e-4
+TOLERANCE = 1e-4  # times the largest output, where that is over 1
 # From channels-first inputs to channels-first outputs, as arrays or tensors.
 Runner = Callable[[Sequence[Tensor]], Sequence[Any]]
 

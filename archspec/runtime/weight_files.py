@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from safetensors import SafetensorError
+from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file
 from torch import Tensor
 
@@ -41,6 +41,15 @@ def read_tensors(path: Path) -> tuple[dict[str, Tensor], tuple[str, ...]]:
     is_safetensors = start[4:9] == b"\0\0\0\0{"
     tensors, notes = _state_dict(_safetensors(path) if is_safetensors else _unpickled(path), path)
     return {_modern(key): tensor for key, tensor in tensors.items()}, notes
+
+
+def read_metadata(path: Path) -> dict[str, str]:
+    """The notes in a safetensors file's header; other files have none."""
+    try:
+        with safe_open(path, "pt") as file:
+            return file.metadata() or {}
+    except SafetensorError:
+        return {}
 
 
 def _modern(key: str) -> str:

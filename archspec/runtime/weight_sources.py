@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import torch
 from pydantic import BaseModel, ConfigDict, PositiveFloat
+from safetensors.torch import save
 from torch import Tensor
 
 from archspec.data.fitting import Interpolation
@@ -18,11 +19,12 @@ from archspec.data.wording import some
 from archspec.errors import ArchspecError
 from archspec.layers.spelling import suggest
 from archspec.runtime.hugging_face import HubRepository
-from archspec.runtime.weight_files import read_tensors
+from archspec.runtime.weight_files import read_metadata, read_tensors
 
 _RUN_WEIGHTS, _RUN_RECORD = "weights.safetensors", "run.json"
 _HUB_WEIGHTS, _HUB_CONFIG = ("model.safetensors", "pytorch_model.bin"), "config.json"
 _TORCHVISION_FILE = re.compile(r"-([0-9a-f]{8})\.pth$")  # ends in the start of its SHA-256
+_METADATA_KEY = "archspec"
 _KINDS = "give a file, a run folder, torchvision:NAME or hf:OWNER/REPO"
 
 
@@ -73,7 +75,17 @@ def _from_path(path: Path) -> Weights:
         return _from_file(path, **_timm_settings(config))
     if _TORCHVISION_FILE.search(path.name) and (published := _torchvision_file(path.name)):
         return _from_file(path, **_torchvision_settings(published))
-    return _from_file(path)
+    weights = _from_file(path)
+    if stored := read_metadata(path).get(_METADATA_KEY):
+        with _settings_in(path, stored) as content:
+            return weights._replace(**_settings(content))
+    return weights
+
+
+def as_safetensors(weights: Weights) -> bytes:
+    """A file that `read_weights` reads back with these settings and class names."""
+    settings = {name: getattr(weights, name) for name in _Settings.model_fields}
+    return save(dict(weights.tensors), {"format": "pt", _METADATA_KEY: json.dumps(settings)})
 
 
 def _hint_for_missing(path: Path) -> str:
@@ -106,9 +118,9 @@ def _settings(values: Any) -> dict[str, Any]:
 
 
 @contextmanager
-def _settings_in(file: Path) -> Iterator[Any]:
+def _settings_in(file: Path, text: str | None = None) -> Iterator[Any]:
     try:
-        yield json.loads(file.read_bytes())
+        yield json.loads(text or file.read_bytes())
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
         message = f"{file} is damaged, or in a newer format, so the weights' settings are unknown"
         raise ArchspecError(message, "restore it, or copy the weights to another folder") from None

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 import torch
 from safetensors.torch import save_file
@@ -110,3 +112,16 @@ def test_timm():
     net = archspec.from_torch(model, (3, 64, 64))
     assert_same_logits(net.to_torch(net.weights), model, inputs)
     assert "repeat: 6, drop: ($i + 4) / 100" in net.text
+
+
+def test_saved_weights_keep_their_published_settings(cli, folder):
+    (folder / "hub").mkdir()
+    model = nn.Sequential(nn.Linear(5, 4), nn.ReLU(), nn.Linear(4, 3))
+    save_file(model.state_dict(), folder / "hub/model.safetensors")
+    settings = {"mean": [0.5], "std": [0.25], "crop_pct": 0.875, "interpolation": "bicubic"}
+    config = {"label_names": ["a", "b", "ç"], "pretrained_cfg": settings}
+    (folder / "hub/config.json").write_text(json.dumps(config))
+    assert cli(*NET, "--weights", "hub")[0] == 0
+    saved = archspec.read_weights("net.safetensors")
+    assert (saved.mean, saved.std, saved.crop_fraction) == ((0.5,), (0.25,), 0.875)
+    assert (saved.interpolation, saved.classes) == ("bicubic", ("a", "b", "ç"))

@@ -8,11 +8,11 @@ from torch import Tensor, nn
 
 from archspec.compiler.graph import Graph
 from archspec.errors import ArchspecError
+from archspec.runtime.comparison import TOLERANCE
 from archspec.runtime.importer.recording import tensors_in
 from archspec.runtime.importer.steps import Program
 from archspec.runtime.module import build_module
 
-TOLERANCE = 1e-4  # times the largest output, where that is over 1
 _SIGNAL_OVER_ERROR = 100
 _BATCH = 3  # not the recording's, so that a batch size written into `forward` shows
 _WEIGHTED = (nn.Linear, nn.modules.conv._ConvNd)

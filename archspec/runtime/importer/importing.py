@@ -14,7 +14,7 @@ from archspec.data.wording import some
 from archspec.errors import ArchspecError
 from archspec.language.diagnostics import Source, SpecError
 from archspec.language.names import RESERVED_FOR_LAYERS
-from archspec.layers.base import Shape, format_value
+from archspec.layers.base import Shape
 from archspec.runtime.importer.comparison import Comparison, Twins, original_keys
 from archspec.runtime.importer.lowering import read_program
 from archspec.runtime.importer.naming import unique_name
@@ -52,7 +52,7 @@ def import_module(
             raise ArchspecError(f"{type(model).__name__} gives its input back, and has no layers")
         title = title or type(model).__name__
         weights = loaded or Weights(title, {})
-        text = write_spec(program, title) + _train_section(weights, named)
+        text = write_spec(program, title)
         try:
             spec = Spec(Source("<imported>", text))
         except SpecError as error:
@@ -65,13 +65,6 @@ def import_module(
         notes = (*weights.notes, *_notes(model, program, frozen))
         weights = weights._replace(tensors=tensors, notes=notes, from_run=True)
         return Imported(text, spec, weights, twins.verify())
-
-
-def _train_section(weights: Weights, shapes: Mapping[str, Shape]) -> str:
-    """A saved file holds only tensors, so the spec keeps the statistics that they expect."""
-    if not (weights.mean and weights.std) or [len(weights.mean)] != [s[0] for s in shapes.values()]:
-        return ""
-    return f"train:\n  normalize: {format_value({'mean': weights.mean, 'std': weights.std})}\n"
 
 
 def _named_shapes(shapes: Any) -> dict[str, Shape]:
