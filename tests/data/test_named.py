@@ -186,3 +186,31 @@ def test_a_folder_named_like_a_set_is_never_swapped(tmp_path):
     assert len(load("named:mnist").preprocessing.classes) == 10
     assert resolve_source("cifar10", tmp_path) == "cifar10"
     assert resolve_source("../photos", tmp_path / "specs") == str(tmp_path / "photos")
+
+
+@pytest.mark.parametrize("place", ["mnist/raw", "mnist/MNIST/raw", "MNIST/raw"])
+def test_torchvisions_own_layout_is_found(tmp_path, monkeypatch, place):
+    monkeypatch.setattr(datasets.MNIST, "mirrors", [])
+    (raw := tmp_path / "cache" / place).mkdir(parents=True)
+    for name, content in mnist_files().items():
+        (raw / name).write_bytes(content)
+        (raw / name).with_suffix("").write_bytes(gzip.decompress(content))
+    assert len(load("mnist").train) == len(load(raw.parent.parent).train) == 20
+
+
+@pytest.mark.filterwarnings("error")
+def test_cifar_as_python_2_pickled_it(tmp_path):
+    pixels = noise(1, 3072)
+    batch = (
+        b"\x80\x02}(U\x04datacnumpy.core.multiarray\n_reconstruct\ncnumpy\nndarray\nK\x00\x85U\x01b"
+        b"\x87R(K\x01K\x01M\x00\x0c\x86cnumpy\ndtype\nU\x02u1K\x00K\x01\x87R(K\x03U\x01|NNN"
+        b"J\xff\xff\xff\xffJ\xff\xff\xff\xffK\x00tb\x89T\x00\x0c\x00\x00%btbU\x06labels]K\x01au."
+    ) % pixels.tobytes()
+    (folder := tmp_path / "cache/cifar-10-batches-py").mkdir(parents=True)
+    for name, _ in datasets.CIFAR10.train_list + datasets.CIFAR10.test_list:
+        (folder / name).write_bytes(batch)
+    (folder / "batches.meta").write_bytes(pickle.dumps({"label_names": ["cat", "dog"]}))
+    for source in ("cifar10", folder.parent):
+        inputs, labels = training(load(source, (3, 32, 32)))
+        assert np.array_equal(as_bytes(inputs)[0].transpose(2, 0, 1).ravel(), pixels[0])
+        assert labels.tolist() == [1] * 5

@@ -91,8 +91,8 @@ def _read_folder(folder: Path, wanted: Wanted) -> Source:
             splits, names = cifar.read(folder.parent)
             return Source(str(folder), splits, class_names=names)
     folders, files = listing(folder)
-    if len(folders) == 1 and not split_folders(folder) and "train" in split_folders(folders[0]):
-        return _read_folder(folders[0], wanted)  # the extra level that unpacking a zip adds
+    if len(folders) == 1 and not split_folders(folder) and _is_whole_set(folders[0]):
+        return _read_folder(folders[0], wanted)  # the level that a zip or torchvision adds
     tables = [Path(file) for file in files if file.lower().endswith(TABLE_SUFFIXES)]
     parts = split_folders(folder)
     has_classes = listing(parts["train"])[0] if "train" in parts else len(folders) > 1
@@ -105,6 +105,11 @@ def _read_folder(folder: Path, wanted: Wanted) -> Source:
     if holders and not folders and not any(map(is_image_name, files)):
         raise ArchspecError(f"{folder} holds no images", f"name the file to read: {some(holders)}")
     return read_image_folder(folder)
+
+
+def _is_whole_set(folder: Path) -> bool:
+    is_cifar = folder.name in (CIFAR10.unpacked, CIFAR100.unpacked)
+    return is_cifar or bool(idx_files(folder / "raw")) or "train" in split_folders(folder)
 
 
 def _tables_by_role(tables: list[Path]) -> dict[Role, Path]:

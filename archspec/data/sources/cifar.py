@@ -18,7 +18,8 @@ from archspec.files import write_file
 
 _ARRAY_PARTS = {
     "ndarray": np.ndarray,
-    "dtype": np.dtype,
+    # The files have 0 and 1 for these flags, of which NumPy warns from 2.4.
+    "dtype": lambda kind, align, copy: np.dtype(kind, bool(align), bool(copy)),
     "_reconstruct": np.empty(0).__reduce__()[0],
 }
 

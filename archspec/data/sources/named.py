@@ -40,14 +40,19 @@ def read_named(name: str, progress: bool) -> Source:
         return Source(name, splits, class_names=tuple("0123456789"))
     folder = cache_folder(name)
     if cifar := _CIFAR.get(name):
-        if not cifar.is_in(folder):
+        place = next(filter(cifar.is_in, (folder, folder.parent)), None)
+        if place is None:
             _download_set(name, folder, progress)
-        splits, class_names = cifar.read(folder)
+        splits, class_names = cifar.read(place or folder)
         return Source(name, splits, class_names=class_names)
-    if len(idx_files(folder)) < 4:
+    # torchvision's own layout, copied into the cache or into the set's folder, does as well.
+    raw = Path(_TORCHVISION_CLASSES[name], "raw")
+    places = (folder, folder / "raw", folder / raw, folder.parent / raw)
+    place = next((place for place in places if len(idx_files(place)) >= 4), None)
+    if place is None:
         _download_set(name, folder, progress)
     class_names = _CLOTHES if name == "fashion-mnist" else tuple("0123456789")
-    return Source(name, read_idx_folder(folder), class_names=class_names)
+    return Source(name, read_idx_folder(place or folder), class_names=class_names)
 
 
 def _published_files(name: str) -> list[tuple[str, list[str], str]]:
