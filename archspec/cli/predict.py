@@ -16,6 +16,7 @@ from archspec.errors import ArchspecError
 from archspec.files import write_file
 
 _IMAGE_FOLDER = Path("predictions")
+_LIST_SUFFIXES = (".csv", ".json", ".txt")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -41,6 +42,8 @@ def run(arguments: argparse.Namespace) -> int:
     from archspec.training import prediction_files as files
 
     trained = open_run(arguments.run, arguments.device)
+    if output:
+        _refuse_to_replace_data(output, trained.data_source)
     if output and arguments.layer:
         _refuse_to_replace(output, arguments)
         names, features = trained.features(arguments.files, arguments.layer)
@@ -49,7 +52,7 @@ def run(arguments: argparse.Namespace) -> int:
         print(output)
         return 0
     place = _IMAGE_FOLDER
-    if trained.gives_images:
+    if trained.gives_images and not (output and output.suffix.lower() in _LIST_SUFFIXES):
         place, output = output or place, None
         if files.is_picture(place):
             _check_single_picture(place, arguments.files)
@@ -74,12 +77,24 @@ def _check_single_picture(output: Path, inputs: list[str]) -> None:
         raise ArchspecError(f"the result would overwrite {output}", "give -o another name")
 
 
+def _refuse_to_replace_data(output: Path, data: str | None) -> None:
+    is_path = data and Path(data).is_absolute()
+    if (
+        data
+        and is_path
+        and output.is_file()
+        and output.resolve().is_relative_to(Path(data).resolve())
+    ):
+        message = f"the results would overwrite {output}, which belongs to the run's data"
+        raise ArchspecError(message, "give -o another name")
+
+
 def _refuse_to_replace(output: Path, arguments: argparse.Namespace) -> None:
     from archspec.training.run_folder import is_part_of_run
 
     if not output.exists():
         return
     is_input = any(Path(file).exists() and output.samefile(file) for file in arguments.files)
-    is_result = output.suffix.lower() in (".csv", ".json", ".npz", ".txt") or not output.is_file()
+    is_result = output.suffix.lower() in (*_LIST_SUFFIXES, ".npz") or not output.is_file()
     if is_input or is_part_of_run(output) or not is_result:
         raise ArchspecError(f"the results would overwrite {output}", "give -o another name")

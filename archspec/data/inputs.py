@@ -1,6 +1,7 @@
 """Gathering the files, folders, pictures and arrays that a trained network is asked about."""
 
 import os
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,8 @@ from archspec.errors import ArchspecError
 
 def load_inputs(items: Any, preprocessing: Preprocessing, progress: bool = True) -> Split:
     """Samples without labels, in the order given, fitted exactly as the training data was."""
+    if isinstance(items, Iterator):  # such as Path.glob's
+        items = list(items)
     is_list = isinstance(items, list | tuple)
     if not is_list or (items and all(isinstance(item, int | float) for item in items)):
         items = [items]
@@ -28,7 +31,18 @@ def load_inputs(items: Any, preprocessing: Preprocessing, progress: bool = True)
     if not parts:
         raise ArchspecError("there is nothing to predict", "give files, folders, images or arrays")
     samples = replace(parts[0], labels=None) if len(parts) == 1 else _joined(parts)
+    if preprocessing.values == "numbers" and preprocessing.is_image:
+        _refuse_pictures(samples)
     return build_splits(Source("the input", {"all": samples}), preprocessing, progress)[0]["all"]
+
+
+def _refuse_pictures(samples: Samples) -> None:
+    if isinstance(samples.inputs, list) and not isinstance(samples.item(0), np.ndarray):
+        raise ArchspecError(
+            f"{samples.name(0)} is a picture, but the run was trained on values that are not "
+            "pixels, such as those of a Normalize transform",
+            "give arrays that went through the same transform, or train without it",
+        )
 
 
 def _joined(parts: list[Samples]) -> Samples:

@@ -54,6 +54,8 @@ def load_data(source: Any, settings: DataSettings, progress: bool = True) -> Dat
     )
     found = _with_validation(_labelled(found, kind), kind, settings.validation, settings.seed)
     notes = list(found.notes)
+    if kind == "none" and samples.labels is not None:
+        notes.append("The labels are not used, as the network's output is shaped like its input.")
     normalize = settings.normalize
     if (
         isinstance(normalize, tuple)

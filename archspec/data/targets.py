@@ -20,6 +20,7 @@ from archspec.data.wording import counted, dimensions, some
 from archspec.errors import ArchspecError
 
 _LARGEST = np.finfo(np.float32).max
+_FEW_CLASSES = 20
 
 
 def is_map(output_shape: Shape) -> bool:
@@ -64,7 +65,9 @@ def target_kind(source: Source, samples: Samples, settings: DataSettings) -> Tar
         raise ArchspecError(
             f"{source.name} has no labels, and the network's output ({dimensions(output)}) "
             f"is not shaped like its input ({dimensions(settings.input_shape)})",
-            "put images in one folder for each class, or in images/ beside masks/; "
+            f"if {source.columns[-1]} is the label, write input: [{len(source.columns) - 1}]"
+            if source.columns and len(settings.input_shape) == 1
+            else "put images in one folder for each class, or in images/ beside masks/; "
             "a table needs a `label` column, and arrays need y",
         )
     if is_map(output):
@@ -143,9 +146,17 @@ def _classes(source: Source, samples: Samples, output_size: int) -> tuple[str, .
             f"every training sample in {source.name} is of one class, {names[0]}",
             "give the folder that holds one folder for each class, or labels of two or more",
         )
-    # Numbers that end at the network's last output are its outputs, also if one never occurs.
+    if samples.labels.dtype.kind == "U" or len(names) == output_size:
+        return tuple(names)
+    if len(names) > max(_FEW_CLASSES, len(samples) / 2):
+        raise ArchspecError(
+            f"the labels of {source.name} look like amounts, not classes: "
+            f"{len(samples):,} samples have {len(names):,} different numbers",
+            f"to predict an amount, end the network with fc: 1; for classes, fc: {len(names)}",
+        )
+    # Numbers that end at the network's last output are its outputs, also if a few never occur.
     outputs = [str(number) for number in range(output_size)]
-    numbered = samples.labels.dtype.kind != "U" and names[-1] == outputs[-1]
+    numbered = names[-1] == outputs[-1] and 2 * len(names) > output_size
     return tuple(outputs if numbered and set(names) <= set(outputs) else names)
 
 

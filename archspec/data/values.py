@@ -14,6 +14,7 @@ Array = NDArray[Any]
 Values = Literal["bytes", "0..255", "0..1", "numbers"]
 
 _PICTURE_CHANNELS = (1, 3, 4)
+_LEAST_SIDE = 8  # four measurements are no picture of 2×2
 _BLOCK = 1 << 22
 
 
@@ -21,7 +22,7 @@ def square_picture(count: int) -> tuple[int, int, int] | None:
     """The square grey or RGB picture that has `count` values."""
     for channels in (1, 3) if count > 0 else ():
         side = math.isqrt(count // channels)
-        if channels * side * side == count:
+        if channels * side * side == count and side >= _LEAST_SIDE:
             return channels, side, side
     return None
 

@@ -3,11 +3,13 @@
 from math import prod
 from typing import Literal
 
+import numpy as np
 from torch import Tensor
 
 from archspec.compiler.graph import Node
 from archspec.compiler.spec import Spec
-from archspec.data import Preprocessing
+from archspec.data import Data, Preprocessing
+from archspec.data.wording import counted
 from archspec.language.diagnostics import shorten
 from archspec.language.train_section import LossName
 from archspec.layers.base import Shape, format_shape, format_value
@@ -74,8 +76,11 @@ def following_classes(spec: Spec, preprocessing: Preprocessing) -> Spec:
     count = len(preprocessing.classes)
     if not count or not _follows_data(spec) or spec.vars["classes"] == count:
         return spec
-    is_binary = count == 2 and output_shape(spec)[0] == 1
-    return spec if is_binary else spec.with_overrides({"classes": count})
+    if count == 2 and output_shape(spec)[0] == 1:
+        return spec
+    followed = spec.with_overrides({"classes": count})
+    # A last layer with a number of its own is the line to correct, not the var.
+    return spec if output_shape(followed) == output_shape(spec) != (count,) else followed
 
 
 def infer_task(spec: Spec, preprocessing: Preprocessing) -> Task:
@@ -108,6 +113,23 @@ def refuse_classes_as_numbers(spec: Spec, task: Task, targets: Tensor | None) ->
         message = f"the labels look like {len(values):,} classes, but the network gives 1 value"
         hint = f"give {head.name} out: {len(values)}{_IF_AMOUNTS}"
         raise spec.error(head, "data-mismatch", message, hint)
+
+
+def refuse_classifier_as_autoencoder(spec: Spec, task: Task, data: Data) -> None:
+    """With labelled vectors, as many outputs as inputs is a slip unless the network narrows."""
+    labels = data.train.reader.samples.labels
+    if task.kind != "reconstruction" or labels is None or spec.train.loss:
+        return
+    size, *positions = data.preprocessing.sample_shape
+    if positions or any(prod(node.shape or ()) < size for node in task.program.nodes):
+        return
+    head, count = head_of(task.program), len(np.unique(labels, axis=0))
+    message = f"the labels have {counted(count, 'value')}, but the network gives {size:,}"
+    hint = (
+        f"give {head.name} out: {count} for classes, or out: 1 for an amount; "
+        "to rebuild the input instead, write loss: mse under train"
+    )
+    raise spec.error(head, "data-mismatch", message, hint)
 
 
 def _check_classes(spec: Spec, program: Program, shape: Shape, data: Preprocessing) -> None:

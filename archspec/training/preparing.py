@@ -10,6 +10,7 @@ from torch import nn
 
 from archspec.compiler.spec import Spec
 from archspec.data import Data, DataSettings, load_data, resolve_source
+from archspec.data.wording import counted
 from archspec.errors import ArchspecError
 from archspec.language.sources import is_bundled
 from archspec.language.train_section import Normalization
@@ -18,11 +19,12 @@ from archspec.training import matching, recipe, target_scale
 from archspec.training.devices import describe_device, place
 from archspec.training.evaluation import digest_of
 from archspec.training.freezing import frozen_layers
+from archspec.training.kernel_faults import around_faulty_kernels
 from archspec.training.learner import Setup
 from archspec.training.memory import largest_batch
 from archspec.training.records import RunRecord
-from archspec.training.report import Reporter, counted
-from archspec.training.run_folder import RunFolder
+from archspec.training.report import Reporter
+from archspec.training.run_folder import RunFolder, require_in_place
 from archspec.training.team import Team
 
 if TYPE_CHECKING:
@@ -44,11 +46,12 @@ def prepare_new(spec: Spec, source: Any, team: Team, say: Reporter, tensorboard:
         largest_batch(spec, team.device)
     task = matching.infer_task(spec, data.preprocessing)
     matching.refuse_classes_as_numbers(spec, task, data.train.targets)
+    matching.refuse_classifier_as_autoencoder(spec, task, data)
     if spec.train.patience and data.validation is None:
         message = "patience needs validation data, and test data never stops a run"
         raise spec.error("train.patience", "bad-value", message, "add validation: 0.1")
     torch.default_generator.manual_seed(spec.train.seed)
-    module = build_module(spec.graph)
+    module = _working_module(spec)
     new_layers = _load_weights(module, spec, weights, say) if weights else []
     frozen = frozen_layers(spec, task.program, new_layers)
     if frozen:
@@ -92,9 +95,11 @@ def prepare_resumed(
     if source is None and spec.train.data is None:
         hint = "give the same data again: archspec.train(resume=..., data=...)"
         raise ArchspecError(f"{folder.path} was trained on data from Python", hint)
+    if source is None:
+        require_in_place(source := data_source(spec), folder.path)
     largest_batch(spec, team.device)
     _announce(spec, team, say)
-    data = _load(data_source(spec) if source is None else source, record.data_settings, say)
+    data = _load(source, record.data_settings, say)
     if data.fingerprint != record.data_fingerprint:
         hint = f"to go on with this data, start a new run with --weights {folder.path}"
         raise ArchspecError(f"the data is not that which {folder.path} was trained on", hint)
@@ -102,7 +107,11 @@ def prepare_resumed(
         folder.write_description(spec.with_overrides({"train.data": data.source}), record)
     task = matching.infer_task(spec, data.preprocessing)
     task = target_scale.with_scale(task, record, team.device, folded=False)
-    return Setup(spec, record, data, task, place(build_module(spec.graph), team.device), team, say)
+    return Setup(spec, record, data, task, place(_working_module(spec), team.device), team, say)
+
+
+def _working_module(spec: Spec) -> nn.Module:
+    return around_faulty_kernels(build_module(spec.graph), spec.graph)
 
 
 def _require_same_run(asked: Spec, stored: Spec, record: RunRecord, folder: RunFolder) -> None:

@@ -4,6 +4,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from archspec.data.wording import counted
 from archspec.language.diagnostics import printable
 from archspec.training.records import Epoch, Metrics, Scores
 from archspec.views.table import align
@@ -38,10 +39,6 @@ def progress_bar(
 
 def percent(fraction: float | None) -> str:
     return "-" if fraction is None else f"{fraction:.2%}"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def epoch_line(epoch: Epoch, epochs: int) -> str:

@@ -12,19 +12,21 @@ import torch
 from torch import Tensor, nn
 
 from archspec.compiler.graph import Group, Node
-from archspec.data import Split, load_evaluation, load_inputs, resolve_source
+from archspec.data import Split, load_data, load_evaluation, load_inputs, resolve_source
+from archspec.data.sources import stored_name
 from archspec.errors import ArchspecError
 from archspec.layers.spelling import suggest
 from archspec.runtime.module import build_module
 from archspec.runtime.rewrites import FastForward, Program
 from archspec.training.devices import choose_device, place
 from archspec.training.evaluation import digest_of, evaluate, require_finite, run_over
+from archspec.training.kernel_faults import around_faulty_kernels
 from archspec.training.matching import infer_task
 from archspec.training.memory import explaining_memory
 from archspec.training.prediction import Prediction, gives_images, interpret
 from archspec.training.records import Scores
 from archspec.training.report import summary
-from archspec.training.run_folder import RECORD, SPEC, WEIGHTS, RunFolder
+from archspec.training.run_folder import RECORD, SPEC, WEIGHTS, RunFolder, require_in_place
 from archspec.training.target_scale import with_scale
 from archspec.training.team import Team
 
@@ -89,7 +91,8 @@ class Run:
 
     def _rewritten(self, program: Program) -> FastForward:
         """On a copy, so that `module` keeps its device and its memory layout."""
-        return FastForward(place(deepcopy(self.module), self._team.device), program)
+        module = around_faulty_kernels(deepcopy(self.module), self.spec.graph)
+        return FastForward(place(module, self._team.device), program)
 
     def evaluate(self, data: Any = None) -> Scores:
         """Scores on the test data, else the validation data, of the run's own data or of `data`."""
@@ -100,15 +103,32 @@ class Run:
             )
         return require_finite(scores)
 
+    @property
+    def data_source(self) -> str | None:
+        """The name or the absolute path of the run's own data; None for data from Python."""
+        return self.spec.train.data and resolve_source(self.spec.train.data, self.path)
+
     def _split_of(self, data: Any) -> Split:
-        own = self.spec.train.data and resolve_source(self.spec.train.data, self.path)
-        if isinstance(data, str | Path):
-            data = resolve_source(str(data), Path.cwd())
-        if data is not None and not (isinstance(data, str) and data == own):
+        if data is None:
+            return self._own_split()
+        if not isinstance(data, str | Path):
             return load_evaluation(data, self.preprocessing, None, self._progress)
-        if not own:
-            hint = "give data to evaluate on: --data PATH, or run.evaluate(data)"
+        if (source := stored_name(data)) == self.data_source:
+            return self._own_split()
+        split = load_evaluation(source, self.preprocessing, None, self._progress)
+        results = self._metrics.results.values()
+        if split.role in ("all", "train") and len(split) == sum(r.samples for r in results):
+            # A moved or copied data set is still the run's own, and most of it was trained on.
+            again = load_data(source, self._record.data_settings, self._progress)
+            if again.fingerprint == self._record.data_fingerprint:
+                return again.validation or again.train
+        return split
+
+    def _own_split(self) -> Split:
+        hint = "give data to evaluate on: --data PATH, or run.evaluate(data)"
+        if not (own := self.data_source):
             raise ArchspecError(f"{self.path} was trained on data from Python", hint)
+        require_in_place(own, self.path)
         hold_out = (self._record.data_settings.validation, self._record.data_settings.seed)
         split = load_evaluation(own, self.preprocessing, hold_out, self._progress)
         if split.role != "validation" or self._record.validation_digest in (None, digest_of(split)):

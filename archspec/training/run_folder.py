@@ -157,6 +157,14 @@ def _read_tensors(file: Path) -> tuple[dict[str, Tensor], dict[str, str]]:
         return tensors, stored.metadata() or {}
 
 
+def require_in_place(data: str, run: Path) -> None:
+    """`data` is a name, or the absolute path that the run recorded."""
+    if Path(data).is_absolute() and not Path(data).exists():
+        raise ArchspecError(
+            f"the data of {run} is no longer at {data}", "give its place with --data"
+        )
+
+
 def is_unused(path: Path) -> bool:
     return not path.exists() or (path.is_dir() and not any(path.iterdir()))
 

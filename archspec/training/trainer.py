@@ -9,6 +9,7 @@ from typing import Any
 import torch
 
 from archspec.compiler.spec import Spec
+from archspec.data.wording import counted
 from archspec.errors import ArchspecError
 from archspec.extras import require_extra
 from archspec.runtime.rewrites import FastForward
@@ -20,7 +21,7 @@ from archspec.training.memory import explaining_memory
 from archspec.training.preparing import prepare_new, prepare_resumed
 from archspec.training.recipe import describe_recipe
 from archspec.training.records import Metrics
-from archspec.training.report import Reporter, counted
+from archspec.training.report import Reporter
 from archspec.training.run_folder import RunFolder, creating, require_unused
 from archspec.training.target_scale import with_scale
 from archspec.training.team import Team, join_team

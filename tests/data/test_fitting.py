@@ -89,7 +89,7 @@ def test_tensors_normalised_by_the_user_are_not_normalised_as_pixels():
     tensors = torch.randn(6, 3, 8, 8, generator=torch.Generator().manual_seed(0))
     data = load((tensors, LABELS), normalize=([0.5] * 3, [0.25] * 3))
     assert training(data)[0].std() == pytest.approx(1, abs=0.01)
-    with pytest.raises(ArchspecError, match="it is a picture"):
+    with pytest.raises(ArchspecError, match="is a picture"):
         predicted(Image.new("RGB", (8, 8)), data.preprocessing)
 
 

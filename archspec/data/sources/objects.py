@@ -169,6 +169,12 @@ def split_samples(value: Any, role: Role) -> Samples:
     )
 
 
+def _is_inputs_and_labels(parts: list[Any]) -> bool:
+    """Two samples have one rank, but `[x, y]` has a label for each row."""
+    shapes = [getattr(part, "shape", ()) for part in parts[:3]]
+    return len(shapes) == 2 and len(shapes[0]) > 1 and shapes[1] == shapes[0][:1]
+
+
 def _by_role(value: Any) -> dict[Role, Any]:
     if isinstance(value, Mapping):
         roles = {role_named(str(key)): part for key, part in value.items()}
@@ -179,6 +185,9 @@ def _by_role(value: Any) -> dict[Role, Any]:
             role: (value[keys["x"]], value[keys["y"]] if "y" in keys else None)
             for role, keys in keyed.items()
         }
+    is_list = isinstance(value, list) and bool(value)
+    if is_list and (_is_inputs_and_labels(value) or all(map(is_dataset, value))):
+        value = tuple(value)  # random_split gives a list
     is_split = isinstance(value, tuple) and all(
         is_dataset(part) or (isinstance(part, tuple) and len(part) == 2) for part in value
     )
