@@ -50,7 +50,8 @@ def review(graph: Graph, expander: Expander) -> Iterator[Diagnostic]:
             hint = f"give {node.name} activation: relu, or activation: none if this is intended"
             yield about(node, "missing-activation", message, hint)
         if slip := _odd_value(node):
-            yield about(node, "odd-value", *slip)
+            message, hint = slip
+            yield about(node, "odd-value", message, hint)
     yield from _unused_blocks(graph.document)
 
 
