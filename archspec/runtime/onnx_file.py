@@ -6,6 +6,7 @@ import textwrap
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from copy import deepcopy
 from math import prod
 from typing import Any
 
@@ -44,13 +45,27 @@ def checked_onnx(
     _require_room(spec)
     with torch.random.fork_rng([], device_type="cpu"):
         torch.default_generator.manual_seed(0)
-        module = (build_module(graph) if trained is None else trained).eval()
+        module = _exportable(build_module(graph) if trained is None else trained, graph).eval()
     shapes = [node.shape or () for node in graph.inputs]
     notes = {"name": graph.name, **notes}
     try:
         return _export(module, shapes, _opset(graph.nodes), _end_names(graph), notes)
     except (OutputsDiffer, _Refused) as fault:
         raise _blame(spec, module, fault) from None
+
+
+class _GlobalMax(nn.Module):
+    def forward(self, x: Tensor) -> Tensor:
+        return x.amax(tuple(range(2, x.ndim)), keepdim=True)
+
+
+def _exportable(module: nn.Module, graph: Graph) -> nn.Module:
+    """A copy on the same tensors, without adaptive max pools, which PyTorch 2.11 cannot export."""
+    module = deepcopy(module, {id(t): t for t in module.state_dict(keep_vars=True).values()})
+    for node in graph.nodes:
+        if node.kind == "global_maxpool":
+            module.set_submodule(node.key, _GlobalMax())
+    return module
 
 
 def _require_room(spec: Spec) -> None:
