@@ -52,7 +52,7 @@ class Augmenter:
             for axis, side in enumerate(size)
         ]
         self._centres = [
-            ((2 * positions + 1) / side - 1)[..., None]
+            (2 * positions + 1) / side - 1
             for positions, side in zip(self._positions, size, strict=True)
         ]
 
@@ -93,11 +93,11 @@ class Augmenter:
     def grid(self, noise: Tensor) -> Tensor:
         # Sums, as affine_grid's matrix product would lose whole pixels in mixed precision.
         ones = [1] * self._axes
-        rows = noise[:, : self._map_end].reshape(len(noise), self._axes + 1, *ones, self._axes)
+        rows = noise[:, : self._map_end].reshape(len(noise), self._axes + 1, self._axes, *ones)
         grid = rows[:, -1]
         for axis, centres in enumerate(self._centres):
             grid = torch.addcmul(grid, rows[:, axis], centres)
-        return grid
+        return grid.movedim(1, -1)  # only now, as sums over a last axis of 2 are slow
 
     def move(self, batch: Tensor, grid: Tensor, exact: bool = False) -> Tensor:
         """Resample a float batch; what comes in from outside is zero."""

@@ -36,4 +36,6 @@ def flat_forward(
         if node.layer and node.layer.torch(*node.input_shapes).module
     }
     code = load_source(flat_source(inputs, needed, outputs)).forward.__code__
-    return FunctionType(code, {"torch": torch, "F": nn.functional, "__name__": __name__, **layers})
+    # PyTorch's C code imports modules through its caller's builtins.
+    names = {"torch": torch, "F": nn.functional, "__name__": __name__, "__builtins__": __builtins__}
+    return FunctionType(code, names | layers)

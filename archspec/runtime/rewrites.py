@@ -13,6 +13,7 @@ from torch import nn
 from archspec.compiler.graph import Graph, Node
 from archspec.layers.base import Layer
 from archspec.runtime.flat import flat_forward
+from archspec.runtime.thin_conv import ThinConvPool, is_thin
 
 Forward = Callable[[torch.Tensor], torch.Tensor]
 
@@ -128,6 +129,24 @@ def _fold(linear: Any, norm: Any) -> None:
     linear.bias = nn.Parameter((bias - tensors["running_mean"]) * scale + tensors["bias"], False)
 
 
+def widen_thin_conv(module: nn.Module, program: Program) -> None:
+    """Let one layer of the module do the work of a thin first convolution and of its pool.
+
+    Later convolutions would lose: the gradient for a strided one's input is slow.
+    """
+    readers = program.readers()
+    uses = Counter(node.key for node in program.nodes)
+    for pool in program.nodes:
+        source = pool.inputs[0]
+        if source.kind != "conv" or source.inputs[0] is not program.input:
+            continue
+        conv: Any = module.get_submodule(source.key)
+        is_alone = readers[source] == uses[source.key] == uses[pool.key] == 1
+        if is_alone and not _last_activation(source) and is_thin(conv, pool):
+            module.set_submodule(source.key, ThinConvPool(conv))
+            module.set_submodule(pool.key, nn.Identity())
+
+
 class FastForward(nn.Module):
     """A rewritten program that runs on a module's own tensors and leaves the module as it is.
 
@@ -145,6 +164,7 @@ class FastForward(nn.Module):
         for key in frozen or ():
             self.twin.get_submodule(key).eval()
         program = pool_before_relu(fold_batch_norm(self.twin, program, frozen_only=training))
+        widen_thin_conv(self.twin, program)
         self.function = flat_forward(self.twin, [program.input], program.nodes, [program.output])
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:

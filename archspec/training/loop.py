@@ -8,14 +8,16 @@ from itertools import islice
 import torch
 from torch import Tensor
 
+from archspec.data.wording import counted
 from archspec.errors import ArchspecError
+from archspec.training.allocator import keeping_freed_memory
 from archspec.training.devices import in_layout
 from archspec.training.evaluation import evaluate
 from archspec.training.interrupts import Interrupt, catching_interrupts
 from archspec.training.learner import Learner
 from archspec.training.plots import draw_curves
 from archspec.training.records import Epoch, Metrics
-from archspec.training.report import counted, epoch_line, progress_bar
+from archspec.training.report import epoch_line, progress_bar
 from archspec.training.run_folder import CHECKPOINT, Checkpoint, RunFolder, Tensors
 from archspec.training.target_scale import rescaled
 from archspec.training.tensorboard import Board
@@ -68,6 +70,7 @@ class Loop:
         if self.team.leads:  # a kill can fall between the checkpoint and these files
             self._write_results(folder)
 
+    @keeping_freed_memory()
     def run(self, folder: RunFolder) -> None:
         """Train to the end, and leave the kept weights in the folder."""
         board = Board(folder.path) if self.setup.record.tensorboard and self.team.leads else None

@@ -13,6 +13,7 @@ from archspec.runtime.rewrites import (
     pool_before_relu,
     without_final_activation,
 )
+from archspec.runtime.thin_conv import ThinConvPool
 from archspec.training.devices import place
 
 STEPS = [
@@ -109,3 +110,61 @@ def test_the_final_activation_is_split_off(layers, final):
     if final:
         outputs = outputs.sigmoid() if final == "sigmoid" else getattr(outputs, final)(1)
     torch.testing.assert_close(outputs, module(inputs))
+
+
+def is_widened(fast):
+    return any(isinstance(layer, ThinConvPool) for layer in fast.modules())
+
+
+@settings(max_examples=40)
+@given(
+    st.tuples(st.integers(1, 4), st.integers(18, 23), st.sampled_from([20, 21, 24])),
+    st.integers(1, 7),
+    st.tuples(st.integers(1, 5), st.integers(1, 5)),
+    st.sampled_from(["same", "valid"]),
+    st.booleans(),
+    st.sampled_from([torch.float32, torch.bfloat16]),
+)
+def test_a_widened_convolution_keeps_outputs_gradients_and_ties(
+    shape, out, kernel, padding, bias, precision
+):
+    channels, height, width = shape
+    width += (kernel[1] - 1) * (padding == "valid")
+    conv = f"out: {out}, kernel: {list(kernel)}, padding: {padding}, bias: {bias}"
+    graph, plain = network(f"conv: {{{conv}}}, relu, maxpool: 2", [channels, height, width])
+    for parameter in plain.parameters():
+        parameter.data = torch.randint_like(parameter, -1, 2)  # exact sums, and many ties
+    rewritten = place(copy.deepcopy(plain).float(), torch.device("cpu"))
+    fast = FastForward(rewritten, Program.of(graph), frozenset())
+    assert is_widened(fast)
+    inputs = torch.randint(-1, 2, (2, height, width, channels)).movedim(-1, 1)
+
+    expected = plain(inputs.double())
+    with torch.autocast("cpu", torch.bfloat16, enabled=precision is torch.bfloat16):
+        outputs = fast(inputs.float())
+    assert torch.equal(outputs.double(), expected)
+    weights = torch.randint_like(expected, -1, 2)
+    expected.backward(weights)
+    outputs.backward(weights.to(precision))
+    for ours, theirs in zip(rewritten.parameters(), plain.parameters(), strict=True):
+        assert torch.equal(ours.grad.double(), theirs.grad)
+
+
+@pytest.mark.parametrize(
+    "layers",
+    [
+        "conv: {out: 2, kernel: 1, activation: softmax}, maxpool: 2",
+        "conv: {out: 2, kernel: 1, stride: 2}, maxpool: 2",
+        "conv: {out: 2, kernel: 3, dilation: 2}, maxpool: 2",
+        "conv: {out: 2, kernel: 1, groups: 2}, maxpool: 2",
+        "conv: {out: 2, kernel: 3}, maxpool: 2",
+        "conv: {out: 2, kernel: 4}, maxpool: {kernel: 2, ceil: true}",
+        "conv: {out: 2, kernel: 4}, maxpool: {kernel: 2, padding: same}",
+        "conv: {out: 2, kernel: 1}, maxpool: {kernel: 2, stride: 1}",
+        "conv: {name: a, out: 2, kernel: 1}, maxpool: 2, reuse: {layer: a}",
+        "conv: {name: a, out: 2, kernel: 1}, maxpool: 2, upsample: 2, add: [prev, a]",
+    ],
+)
+def test_other_convolutions_are_left_as_they_are(layers):
+    graph, module = network(layers, "[2, 24, 24]")
+    assert not is_widened(FastForward(module, Program.of(graph)))
