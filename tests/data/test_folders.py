@@ -1,3 +1,6 @@
+import os
+import sys
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -160,3 +163,24 @@ def test_masks_that_do_not_match(tmp_path):
 def test_ants_and_bees(shared_data):
     data = load(shared_data / "ants-bees", (3, 32, 32))
     assert data.summary.endswith("245 training and 153 validation images, 2 classes")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
+def test_a_class_name_that_is_no_utf8_stays_text(tmp_path):
+    class_folders(tmp_path, ["a", os.fsdecode(b"caf\xe9")])
+    assert load(tmp_path).preprocessing.classes == ("a", "caf\\xe9")
+
+
+@pytest.mark.parametrize(
+    ("train", "test"), [("training_set", "test_set"), ("seg_train/seg_train", "seg_test/seg_test")]
+)
+def test_splits_with_longer_names_are_no_classes(tmp_path, train, test):
+    class_folders(tmp_path / train, count=3)
+    class_folders(tmp_path / test, count=1)
+    data = load(tmp_path)
+    assert (data.preprocessing.classes, len(data.train), len(data.test)) == (("a", "b"), 6, 2)
+
+
+def test_classes_with_such_words_are_no_splits(tmp_path):
+    class_folders(tmp_path, ["test tube/glass", "train station/old"], count=2)
+    assert load(tmp_path).preprocessing.classes == ("test tube", "train station")

@@ -143,3 +143,11 @@ def test_image_paths_with_splits_points_and_masks(tmp_path):
     save(tmp_path / "m.png", np.eye(12, 16, dtype=np.uint8))
     masked = load(table(tmp_path, "mask,image\nm.png,a/0.png\n"), (3, 12, 16), (2, 12, 16))
     assert np.array_equal(training(masked)[1][0], np.eye(12, 16))
+
+
+@pytest.mark.parametrize("header", ["age,sex,fare,survived", "age,sex,fare,town"])
+def test_text_between_numbers_is_not_taken_for_the_label(tmp_path, header):
+    last = "ab" if header.endswith("town") else "01"
+    path = table(tmp_path, f"{header}\n22,m,7.5,{last[0]}\n38,f,71.5,{last[1]}\n")
+    with pytest.raises(ArchspecError, match=r"cannot tell which column .* is the label: sex, "):
+        load(path, (3,))

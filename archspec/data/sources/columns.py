@@ -88,9 +88,13 @@ def _labels_of_images(table: Table, free: list[int], wanted: Wanted) -> list[int
         return free
     if not wanted.needs_labels:
         return []
-    raise ArchspecError(
+    raise _unclear_label(table, free)
+
+
+def _unclear_label(table: Table, columns: list[int]) -> ArchspecError:
+    return ArchspecError(
         f"cannot tell which column of {table.path} is the label: "
-        f"{some([table.title(column) for column in free])}",
+        f"{some([table.title(column) for column in columns])}",
         _LABEL_HINT,
     )
 
@@ -112,8 +116,11 @@ def _inputs_and_labels(
     beside_x = bool(_find(table, free, ("x",))) and labels != free[-1:]
     if is_y and (beside_x or not spare):
         labels = []
-    if not labels and len(text) == 1:
-        labels = text
+    if not labels and text:
+        # Text between numbers, as in age,sex,survived, is as likely an input.
+        if wanted.needs_labels and (len(text) > 1 or text[0] not in (free[0], free[-1])):
+            raise _unclear_label(table, list(dict.fromkeys([*text, free[-1]])))
+        labels = text[:1]
     elif not labels and (spare == 1 or (spare and square_picture(len(free) - 1))):
         labels = [_label_at_an_end(table, free, wanted)]
     elif not labels and spare == wanted.output_size:

@@ -48,7 +48,7 @@ def files_under(folder: Path, above: frozenset[Path] = frozenset()) -> list[str]
 def split_folders(folder: Path) -> dict[Role, Path]:
     """The train, val and test folders. Beside bus/ and car/, a flat train/ is a class."""
     folders, _ = listing(folder)
-    splits: dict[Role, Path] = {}
+    splits = _worded_splits(folders)
     for inner in folders:
         if (role := role_named(inner.name)) and splits.setdefault(role, inner) != inner:
             raise ArchspecError(
@@ -59,11 +59,29 @@ def split_folders(folder: Path) -> dict[Role, Path]:
     return {}
 
 
+def _worded_splits(folders: list[Path]) -> dict[Role, Path]:
+    """Folders of folders whose names differ only in the split, as training_set and test_set."""
+    families: dict[tuple[str, ...], dict[Role, Path]] = {}
+    for folder in folders:
+        words = re.split(r"[\W_]+", folder.name.lower())
+        roles = [role for word in words if (role := role_named(word))]
+        if len(roles) == 1 < len(words) and listing(folder)[0]:
+            rest = tuple(word for word in words if not role_named(word))
+            families.setdefault(rest, {})[roles[0]] = folder
+    return next((found for found in families.values() if "train" in found and len(found) > 1), {})
+
+
 def _images_and_masks(folder: Path) -> tuple[Path, Path] | None:
     named = {inner.name.lower(): inner for inner in listing(folder)[0]}
     images = [named[name] for name in _IMAGE_FOLDERS if name in named]
     masks = [named[name] for name in _MASK_FOLDERS if name in named]
     return (images[0], masks[0]) if images and masks else None
+
+
+def _class_name(folder: Path) -> str:
+    """The same text under every locale, and however macOS or Windows spells an accent."""
+    name = folder.name.encode(errors="surrogateescape").decode(errors="backslashreplace")
+    return unicodedata.normalize("NFC", name)
 
 
 class _Reader:
@@ -81,6 +99,8 @@ class _Reader:
         if pair := _images_and_masks(folder):
             return self.pairs(*pair)
         folders, files = listing(folder)
+        if [inner.name for inner in folders] == [folder.name] and listing(folders[0])[0]:
+            return self.split(folders[0])  # the level that unpacking a zip doubles
         classes = {inner: self.images(inner) for inner in folders}
         self.skipped += [f"{inner}{os.sep}" for inner, images in classes.items() if not images]
         paths = [path for images in classes.values() for path in images]
@@ -89,8 +109,7 @@ class _Reader:
         if len(loose) > len(paths):
             return image_files(loose + paths)
         self.skipped += loose
-        # macOS and Windows spell the same accented name with different code points.
-        names = {inner: unicodedata.normalize("NFC", inner.name) for inner in folders}
+        names = {inner: _class_name(inner) for inner in folders}
         return image_files(paths, [names[inner] for inner in folders for _ in classes[inner]])
 
     def pairs(self, image_folder: Path, mask_folder: Path) -> Samples:
