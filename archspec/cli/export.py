@@ -16,6 +16,8 @@ from archspec.cli.run_options import open_run
 from archspec.errors import ArchspecError
 from archspec.runtime.export import SUFFIXES, export_files, source_of
 
+_RUN_FILES = ("run.json", "weights.safetensors")
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
@@ -32,7 +34,7 @@ def run(arguments: argparse.Namespace) -> int:
     name, to, output = arguments.model, arguments.to, arguments.output
     folder = Path(name).expanduser()
     # A run that has lost a file is reported as damaged, not exported without its weights.
-    is_run = any((folder / file).exists() for file in ("run.json", "weights.safetensors"))
+    is_run = folder.name in _RUN_FILES or any((folder / file).exists() for file in _RUN_FILES)
     if to is None and (output is None or output.suffix.lower() != ".onnx"):
         arguments.usage_error("choose a format: --to pytorch, --to keras or --to onnx")
     if output is None and (is_run or to == "onnx"):
@@ -40,7 +42,7 @@ def run(arguments: argparse.Namespace) -> int:
     if is_run and arguments.overrides:
         raise ArchspecError(
             "--set and --input cannot change a run: its weights belong to its spec",
-            f"export {shlex.quote(str(folder / 'spec.yaml'))} for a network without them",
+            f"export {shlex.quote((folder / 'spec.yaml').as_posix())} for a network without them",
         )
     trained = open_run(name, "cpu") if is_run else None
     spec = trained.spec if trained else load_spec(name, arguments)

@@ -134,5 +134,6 @@ def _report(imported: "Imported", spec: Path, weights: Path | None = None) -> No
         f"in {lines} lines; "
         f"the outputs equal the model's {f'to {error:.1g}' if error else 'exactly'}"
     )
-    command = ["train", str(spec), "--weights", str(weights)] if weights else ["check", str(spec)]
+    name = spec.as_posix()  # backslashes would be quoted in a way that cmd.exe does not read
+    command = ["train", name, "--weights", weights.as_posix()] if weights else ["check", name]
     say(f"next: archspec {shlex.join(command)}" + " --data YOUR_DATA" * bool(weights))

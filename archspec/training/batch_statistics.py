@@ -11,7 +11,6 @@ from torch import nn
 
 from archspec.compiler.graph import Node
 from archspec.data import Batches
-from archspec.layers.norms import GroupNorm
 from archspec.training.devices import in_layout
 
 _LAGS = 10  # of 1 / momentum steps each
@@ -20,10 +19,7 @@ _SAMPLES = 256
 
 def is_norm_of_one_cell(node: Node) -> bool:
     """PyTorch refuses a batch of one sample where such a layer would see a single value."""
-    shape = node.shape or ()
-    if isinstance(node.layer, GroupNorm):
-        return prod(shape) == node.layer.num_groups
-    return node.kind == "batchnorm" and prod(shape[1:]) == 1
+    return node.kind == "batchnorm" and prod((node.shape or ())[1:]) == 1
 
 
 @torch.no_grad()

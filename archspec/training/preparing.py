@@ -21,6 +21,7 @@ from archspec.training.evaluation import digest_of
 from archspec.training.freezing import frozen_layers
 from archspec.training.kernel_faults import around_faulty_kernels
 from archspec.training.learner import Setup
+from archspec.training.live_head import raise_scores_above_relu
 from archspec.training.memory import largest_batch
 from archspec.training.records import RunRecord
 from archspec.training.report import Reporter
@@ -53,6 +54,9 @@ def prepare_new(spec: Spec, source: Any, team: Team, say: Reporter, tensorboard:
     torch.default_generator.manual_seed(spec.train.seed)
     module = _working_module(spec)
     new_layers = _load_weights(module, spec, weights, say) if weights else []
+    has_fresh_head = not weights or matching.head_of(task.program).key in new_layers
+    if has_fresh_head and (note := raise_scores_above_relu(module, task)):
+        say(note)
     frozen = frozen_layers(spec, task.program, new_layers)
     if frozen:
         kept = "as loaded" if weights else "at random, since no weights are loaded"
@@ -72,7 +76,7 @@ def prepare_new(spec: Spec, source: Any, team: Team, say: Reporter, tensorboard:
         assert data.train.targets is not None
         record.target_mean, record.target_std = target_scale.statistics_of(data.train.targets)
         task = target_scale.with_scale(task, record, team.device, folded=False)
-        if weights and matching.head_of(task.program).key not in new_layers:
+        if not has_fresh_head:
             module.load_state_dict(target_scale.rescaled(module.state_dict(), task, False))
     located = {"train.data": data.source} | (
         {"train.weights": _weights_source(spec)} if weights else {}

@@ -11,11 +11,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from archspec.compiler.graph import Group, Node
 from archspec.data import Split, load_data, load_evaluation, load_inputs, resolve_source
 from archspec.data.sources import stored_name
 from archspec.errors import ArchspecError
-from archspec.layers.spelling import suggest
 from archspec.runtime.module import build_module
 from archspec.runtime.rewrites import FastForward, Program
 from archspec.training.devices import choose_device, place
@@ -152,7 +150,8 @@ class Run:
 
     def features(self, inputs: Any, layer: str) -> tuple[list[str], np.ndarray[Any, Any]]:
         """The samples' names, and for each a flat row of what a layer or block gives."""
-        network = self._rewritten(Program.of(self.spec.graph, self._output_of(layer)))
+        graph = self.spec.graph
+        network = self._rewritten(Program.of(graph, graph.output_of(layer)))
         split = load_inputs(inputs, self.preprocessing, self._progress)
         rows = [outputs.flatten(1).cpu() for _, outputs in self._outputs(split, network)]
         return [split.name(index) for index in range(len(split))], torch.cat(rows).numpy()
@@ -163,19 +162,6 @@ class Run:
                 network, split, self.preprocessing, self._team, self._progress
             ):
                 yield indices.tolist(), outputs
-
-    def _output_of(self, name: str) -> Node:
-        graph = self.spec.graph
-        known, pending = dict(graph.by_name), [graph.root]
-        while pending:
-            groups = [child for child in pending.pop().children if isinstance(child, Group)]
-            known |= {group.name: group.output for group in groups}
-            pending += groups
-        if name not in known:
-            meant = suggest(name, known)
-            hint = f"did you mean {meant}?" if meant else f"archspec check {self.path} lists them"
-            raise ArchspecError(f"{graph.name} has no layer {name}", hint)
-        return known[name]
 
     def __str__(self) -> str:
         return "\n".join(summary(self._metrics))

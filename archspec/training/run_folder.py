@@ -134,6 +134,8 @@ class RunFolder:
     def _no_run(self) -> ArchspecError:
         if (self.path / WEIGHTS).exists() and (self.path / SPEC).exists():
             return self.damaged(RECORD, "is missing")
+        if self.path.is_file() and self.path.with_name(RECORD).exists():
+            return ArchspecError(f"{self.path} is one file of a run", f"give {self.path.parent}")
         places = (self.path, self.path.parent, Path("runs"))
         near = [found.parent for place in places for found in place.glob(f"[!.]*/{RECORD}")]
         hint = "archspec train makes one, under runs/ unless --out says otherwise"
@@ -190,10 +192,10 @@ def creating(path: Path | None, stem: str) -> Iterator[RunFolder]:
     try:
         try:
             scratch.mkdir(parents=True)
+            yield folder
         except OSError as error:
-            message = f"cannot create a run folder in {parent}: {error.strerror}"
+            message = f"cannot create a run folder in {parent.absolute()}: {error.strerror}"
             raise ArchspecError(message, "choose another place with --out") from None
-        yield folder
         while scratch.exists():
             folder.path = path or _next_numbered(parent, stem)
             try:

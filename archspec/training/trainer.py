@@ -132,7 +132,7 @@ def _carry_out(loop: Loop, folder: RunFolder) -> None:
         learner.batches.close()
         _finish(setup, loop.metrics, folder)
     except KeyboardInterrupt:
-        setup.say(f"to go on: archspec train --resume {shlex.quote(str(folder.path))}")
+        setup.say(f"to go on: archspec train --resume {shlex.quote(folder.path.as_posix())}")
         raise
     finally:
         learner.batches.close()

@@ -104,3 +104,22 @@ def test_a_run_on_normalised_tensors_says_why_it_takes_no_files(train):
     run = train(CLASSIFIER, (images / 128 - 1, labels), steps=1)
     with pytest.raises(archspec.ArchspecError, match="Normalize transform"):
         run.predict(photos)
+
+
+@pytest.mark.parametrize(
+    "last", ["{out: 3, activation: relu, init: zeros}", "{out: 3, init: zeros}, relu"]
+)
+def test_scores_behind_a_relu_learn_as_without_it(train, last):
+    data = (X + 4 * np.eye(4)[Y], Y)
+    runs = [
+        train(vectors(8, end), data, epochs=5, lr=0.02) for end in (last, "{out: 3, init: zeros}")
+    ]
+    behind, plain = (run.metrics["results"]["train"]["loss"] for run in runs)
+    assert behind == pytest.approx(plain, abs=1e-3)
+    assert behind < np.log(3) - 0.05
+
+
+def test_a_runs_weights_file_points_to_its_folder(train, cli):
+    run = train(vectors(4, 3), (X, Y), steps=1)
+    for command in (["eval"], ["export", "-o", "net.onnx"]):
+        assert f"hint: give {run.path}\n" in cli(*command, run.path / "weights.safetensors")[2]

@@ -10,7 +10,7 @@ import torch
 from torch import nn
 
 from archspec.compiler.spec import Spec
-from archspec.data.wording import some
+from archspec.data.wording import counted, some
 from archspec.errors import ArchspecError
 from archspec.language.diagnostics import Source, SpecError
 from archspec.language.names import RESERVED_FOR_LAYERS
@@ -125,7 +125,8 @@ def _notes(model: nn.Module, program: Program, frozen: set[str]) -> Iterator[str
             next(prefix for prefix in _prefixes(key) if prefix not in in_use) for key in unused
         ]
         yield (
-            f"left out {some([*dict.fromkeys(owners)])} ({sum(unused.values()):,} parameters), "
+            f"left out {some([*dict.fromkeys(owners)])} "
+            f"({counted(sum(unused.values()), 'parameter')}), "
             "which the output does not use in eval mode"
         )
     thawed = [key for key in used if key in frozen and used[key].arguments.get("trainable", True)]
