@@ -34,7 +34,7 @@ def commands(bench: Bench) -> None:
             ),
             "eval": ("eval", run, "--data", photos, *device),
             "predict": ("predict", run, photos, *device),
-            "features": ("features", run, photo, "-o", bench.fresh(".svg")),
+            "features": ("features", run, photo, "-o", bench.fresh(".png")),
             "export, PyTorch": ("export", spec, "--to", "pytorch", "-o", bench.fresh(".py")),
             "export, Keras": ("export", spec, "--to", "keras", "-o", bench.fresh(".py")),
             "export, ONNX": ("export", run, "--to", "onnx", "-o", bench.fresh(".onnx")),

@@ -20,7 +20,7 @@ def _peer(bench: Bench, loop: str, *options: object) -> Callable[[int], Timed]:
 
 
 def lenet(bench: Bench) -> None:
-    options = ("--model", bench.source("lenet5"), "--mnist", bench.scratch, "--epochs", 2)
+    options = ("--model", bench.source("lenet5"), "--mnist", bench.scratch, "--epochs", 3)
     ours = bench.train("lenet5", bench.mnist, "--epochs", 3, *_NO_AUGMENTATION)
     plain = _peer(bench, "plain", *options)
 
@@ -35,7 +35,7 @@ def lenet(bench: Bench) -> None:
             "archspec, also shifting each digit": lambda: (
                 bench.train("lenet5", bench.mnist, "--epochs", 3).epoch
             ),
-            "tuned by hand": lambda: _peer(bench, "tuned", *options, "--epochs", 3)(0).epoch,
+            "tuned by hand": lambda: _peer(bench, "tuned", *options)(0).epoch,
             "plain": lambda: min(plain(workers).epoch for workers in _WORKERS),
             "Keras on JAX": partial(keras, "jax"),
             "Keras on TensorFlow": partial(keras, "tensorflow"),

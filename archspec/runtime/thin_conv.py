@@ -12,6 +12,7 @@ from archspec.compiler.graph import Node
 from archspec.layers.pools import MaxPool
 
 _FILTERS_A_VECTOR, _MOST_INPUT_CHANNELS = 8, 4
+_FEWEST_CELLS = 2**15  # in a batch; for fewer, arranging the filters costs more than it saves
 _ABREAST = 2  # pool windows at each position of the wide convolution
 # In the order in which a pool meets the cells, so that ties go the same way.
 _SHIFTS = [(y, x + 2 * window) for y in (0, 1) for x in (0, 1) for window in range(_ABREAST)]
@@ -45,6 +46,8 @@ class ThinConvPool(nn.Module):
 
     def forward(self, inputs: Tensor) -> Tensor:
         conv = self.conv
+        if inputs.numel() < _FEWEST_CELLS * conv.in_channels:
+            return F.max_pool2d(conv(inputs), 2)
         weights = F.pad(conv.weight.flatten(), (1, 0)).index_select(0, self.places.flatten())
         filters = weights.view(self.places.shape).movedim(-1, 1)
         bias = None if conv.bias is None else conv.bias.expand(len(_SHIFTS), -1).flatten()

@@ -15,6 +15,7 @@ _BATCH, _SMALLEST_BATCH, _FEWEST_STEPS_AN_EPOCH = 128, 16, 50
 # Epochs, and the fewest steps that more epochs make up for on small data.
 _FROM_SCRATCH, _FINE_TUNING, _MOST_EPOCHS = (10, 600), (5, 75), 100
 _HIGHEST_RATE, _REACH = 0.01, 4  # Adam's rate, and its product with a layer's inputs
+_LINEAR, _SHALLOW = ("conv", "conv_transpose", "fc"), 6
 _WEIGHT_DECAY = {"adamw": 0.1, "sgd": 5e-4}
 _MEMORY_MARGIN = 3  # the estimate leaves out workspaces, the data and other programs
 
@@ -81,7 +82,8 @@ def _rate(program: Program, optimizer: str, batch: int, schedule: str) -> float:
     """A rate for fresh weights.
 
     Adam moves every weight by about the rate, so a unit's sum moves in proportion to its inputs'
-    number, unless a normalisation follows. The widest such layer bounds the rate.
+    number, unless a normalisation follows. The widest such layer bounds the rate, and so does
+    a long run of them.
     """
     normalised = {
         node.inputs[0]
@@ -98,6 +100,9 @@ def _rate(program: Program, optimizer: str, batch: int, schedule: str) -> float:
     noise = math.sqrt(min(batch, _BATCH) / _BATCH)  # a small batch needs smaller steps
     adam = noise * min(_HIGHEST_RATE, _REACH / widest_plain)
     adam = max(adam, min(_HIGHEST_RATE, noise * _REACH / widest))  # unless all layers are narrow
+    plain = sum(node.kind in _LINEAR and node not in normalised for node in widths)
+    if plain > _SHALLOW:  # every such layer's step moves the output too
+        adam = min(adam, noise * _HIGHEST_RATE * (_SHALLOW / plain) ** 1.5)
     rate = {"sgd": min(0.1, 10 * adam), "rmsprop": adam / 4}.get(optimizer, adam)
     # The highest rate suits a schedule that eases into it and out again.
     return _rounded(rate if schedule == "one_cycle" else rate / 3)

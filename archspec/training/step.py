@@ -15,7 +15,7 @@ from archspec.training.team import Team
 
 Work = Callable[[], Tensor]
 Capture = Callable[[Work], Work]
-_WARM_UP_STEPS = 3
+_WARM_UP_STEPS = 3  # libraries choose kernels and allocate on first use
 
 
 class EagerStep:
@@ -131,13 +131,17 @@ class CudaCapture:
         # The outer context restores the current stream even where a capture fails.
         with torch.cuda.stream(self.stream):
             try:
-                for _ in range(
-                    _WARM_UP_STEPS
-                ):  # libraries choose kernels and allocate on first use
+                for _ in range(_WARM_UP_STEPS):
                     work()
                 # Streaming workers' threads may call CUDA meanwhile.
                 with torch.cuda.graph(graph, self.pool, self.stream, "thread_local"):
                     result = work()
+            except RuntimeError:
+                # A broken capture can leave the generator marked as capturing, so that dropout
+                # would fail in the eager steps too. A clone of its state has no such mark.
+                generator = torch.cuda.default_generators[torch.cuda.current_device()]
+                generator.graphsafe_set_state(generator.clone_state())
+                raise
             finally:
                 torch.cuda.synchronize()
 

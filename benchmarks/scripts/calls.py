@@ -3,7 +3,6 @@
 import json
 import sys
 import time
-from pathlib import Path
 
 import torch  # noqa: F401
 
@@ -34,5 +33,5 @@ run = timed("load_run", archspec.load_run, out, device)
 timed("predict", run.predict, photos)
 timed("evaluate", run.evaluate, photos)
 timed("features", run.features, photos, net.layers[-2].name)
-timed("export", archspec.export, run, Path(f"{out}.py"))
+timed("export", archspec.export, run, f"{out}.py", "pytorch")
 print(json.dumps(times))

@@ -14,7 +14,7 @@ import keras  # noqa: E402
 x = np.fromfile(folder / "train-images-idx3-ubyte", np.uint8, offset=16).reshape(-1, 28, 28, 1)
 x = np.pad(x, [(0, 0), (2, 2), (2, 2), (0, 0)]) / np.float32(255)
 y = np.fromfile(folder / "train-labels-idx1-ubyte", np.uint8, offset=8)
-layers, epochs, marks = keras.layers, 2, [time.perf_counter()]
+layers, epochs, marks = keras.layers, 3, [time.perf_counter()]
 model = keras.Sequential(
     [
         keras.Input((32, 32, 1)),

@@ -5,7 +5,7 @@ import torch
 
 import archspec
 from archspec.training.learner import Learner
-from archspec.training.step import GraphedStep
+from archspec.training.step import CudaCapture, GraphedStep
 from tests.training.toys import CLASSIFIER, same_weights, stripes, weights_of
 
 RECIPE = {"epochs": 2, "batch_size": 16, "augment": ["flip", "mixup"], "validation": 0}
@@ -79,3 +79,11 @@ def test_a_gpu_learns_what_the_cpu_learns(train, capsys, device, optimizer):
 def test_cuda_trains_with_dropout_in_mixed_precision():
     network, data = archspec.loads(CLASSIFIER), (stripes(), stripes(30, seed=1))
     assert archspec.train(network, data, device="cuda", precision="bfloat16").test_accuracy == 1
+
+
+@needs_cuda
+def test_dropout_still_runs_after_a_broken_capture():
+    ones = torch.ones(1000, device="cuda")
+    with pytest.raises(RuntimeError):
+        CudaCapture()(lambda: ones * torch.dropout(ones, 0.5, True).sum().item())
+    assert 0 < torch.dropout(ones, 0.5, True).count_nonzero() < 1000

@@ -6,8 +6,10 @@ from torch import nn
 
 import archspec
 from archspec.language.train_section import TrainSection
+from archspec.runtime.rewrites import Program
 from archspec.training.devices import place
 from archspec.training.optimizer import Optimizer, rate_factor
+from archspec.training.recipe import _rate
 
 
 @pytest.mark.parametrize(
@@ -104,3 +106,13 @@ def test_faults_in_the_train_section_name_their_line(text, words):
 
 def test_every_key_is_described():
     assert all(field.description for field in TrainSection.model_fields.values())
+
+
+def test_the_default_rate_falls_with_depth_only_without_norms():
+    def rate(block, depth):
+        text = f"input: [4, 8, 8]\nlayers: [seq: {{repeat: {depth}, layers: [{block}]}}, fc: 2]"
+        return _rate(Program.of(archspec.loads(text).graph), "adamw", 128, "one_cycle")
+
+    plain = "conv: {out: 4, padding: 1, activation: relu}"
+    assert rate(plain, 5) == rate(f"{plain}, batchnorm", 25) == 0.01
+    assert rate(plain, 25) == 0.0011

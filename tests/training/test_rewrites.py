@@ -1,4 +1,5 @@
 import copy
+from unittest import mock
 
 import pytest
 import torch
@@ -124,9 +125,10 @@ def is_widened(fast):
     st.sampled_from(["same", "valid"]),
     st.booleans(),
     st.sampled_from([torch.float32, torch.bfloat16]),
+    st.sampled_from([0, 0, 0, 10**9]),
 )
 def test_a_widened_convolution_keeps_outputs_gradients_and_ties(
-    shape, out, kernel, padding, bias, precision
+    shape, out, kernel, padding, bias, precision, fewest_cells
 ):
     channels, height, width = shape
     width += (kernel[1] - 1) * (padding == "valid")
@@ -140,7 +142,10 @@ def test_a_widened_convolution_keeps_outputs_gradients_and_ties(
     inputs = torch.randint(-1, 2, (2, height, width, channels)).movedim(-1, 1)
 
     expected = plain(inputs.double())
-    with torch.autocast("cpu", torch.bfloat16, enabled=precision is torch.bfloat16):
+    with (
+        mock.patch("archspec.runtime.thin_conv._FEWEST_CELLS", fewest_cells),
+        torch.autocast("cpu", torch.bfloat16, enabled=precision is torch.bfloat16),
+    ):
         outputs = fast(inputs.float())
     assert torch.equal(outputs.double(), expected)
     weights = torch.randint_like(expected, -1, 2)
