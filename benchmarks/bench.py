@@ -132,18 +132,20 @@ def _cell(value: object) -> str:
     return f"{value:,}" if isinstance(value, int) else str(value)
 
 
-def compare(title: str, unit: str, measures: Mapping[str, Callable[[], float]]) -> None:
-    """A table of each measure, and of its ratio to the first, which is archspec's."""
+def compare(title: str, unit: str, measures: Mapping[str, Callable[[], float | Timed]]) -> None:
+    """A table of each measure, and of its ratio to the first, which is archspec's.
 
-    def rows() -> Iterable[Sequence[object]]:
-        ours = None
-        for name, measure in measures.items():
-            try:
-                value = measure()
-            except NotInstalledError as error:
-                yield name, f"skipped: {error}", ""
-            else:
-                ours = ours or value
-                yield name, value, f"{value / ours:.2f}×"
-
-    table(title, ("", unit, "against archspec"), rows())
+    A measure that gives a training process stands for its epoch, and shows its memory too.
+    """
+    rows: list[list[object]] = []
+    ours = None
+    for name, measure in measures.items():
+        try:
+            found = measure()
+        except NotInstalledError as error:
+            rows.append([name, f"skipped: {error}"])
+            continue
+        value, *memory = (found.epoch, found.megabytes) if isinstance(found, Timed) else (found,)
+        ours = ours or value
+        rows.append([name, value, f"{value / ours:.2f}×", *memory])
+    table(title, ("", unit, "against archspec", "peak MB")[: len(rows[0])], rows)

@@ -10,7 +10,6 @@ _NO_AUGMENTATION = ("--set", "train.augment={}")
 _SMALL = ("cifar_small", "--input", "3,64,64", "--set", "classes=2")
 _CORES = os.cpu_count() or 1
 _WORKERS = sorted({0, min(_CORES // 2, 4), min(_CORES, 8), min(_CORES, 16)})
-_MNIST_MEGABYTES = 70_000 * 32 * 32 / 1e6
 
 
 def _peer(bench: Bench, loop: str, *options: object) -> Callable[[int], Timed]:
@@ -21,33 +20,22 @@ def _peer(bench: Bench, loop: str, *options: object) -> Callable[[int], Timed]:
 
 def lenet(bench: Bench) -> None:
     options = ("--model", bench.source("lenet5"), "--mnist", bench.scratch, "--epochs", 3)
-    ours = bench.train("lenet5", bench.mnist, "--epochs", 3, *_NO_AUGMENTATION)
+    ours = partial(bench.train, "lenet5", bench.mnist, "--epochs", 3)
     plain = _peer(bench, "plain", *options)
 
-    def keras(backend: str) -> float:
-        return bench.python("train_keras.py", backend, bench.mnist, python=bench.keras_python).epoch
+    def keras(backend: str) -> Timed:
+        return bench.python("train_keras.py", backend, bench.mnist, python=bench.keras_python)
 
     compare(
         "LeNet-5 on MNIST, batch 128",
         "seconds an epoch",
         {
-            "archspec": lambda: ours.epoch,
-            "archspec, also shifting each digit": lambda: (
-                bench.train("lenet5", bench.mnist, "--epochs", 3).epoch
-            ),
-            "tuned by hand": lambda: _peer(bench, "tuned", *options)(0).epoch,
-            "plain": lambda: min(plain(workers).epoch for workers in _WORKERS),
-            "Keras on JAX": partial(keras, "jax"),
+            "archspec": partial(ours, *_NO_AUGMENTATION),
+            "archspec, also shifting each digit": ours,
+            "tuned by hand": partial(_peer(bench, "tuned", *options), 0),
             "Keras on TensorFlow": partial(keras, "tensorflow"),
-        },
-    )
-    compare(
-        "Peak memory of those runs",
-        "MB",
-        {
-            "archspec": lambda: ours.megabytes,
-            "plain without workers": lambda: plain(0).megabytes,
-            "the same plus the data as bytes": lambda: plain(0).megabytes + _MNIST_MEGABYTES,
+            "Keras on JAX": partial(keras, "jax"),
+            **{f"plain, `num_workers={count}`": partial(plain, count) for count in _WORKERS},
         },
     )
 
@@ -88,10 +76,10 @@ def _on_pictures(bench: Bench, spec: str, count: int, batch: int) -> None:
         f"`{spec}` on {count:,} pictures, batch {batch}, with flips and shifts",
         "seconds an epoch",
         {
-            "archspec": lambda: ours().epoch,
-            "archspec in float32": lambda: ours("--set", "train.precision=float32").epoch,
-            "plain": lambda: _peer(bench, "plain", *options)(workers).epoch,
-            "Lightning": lambda: _peer(bench, "lightning", *options)(workers).epoch,
+            "archspec": ours,
+            "archspec in float32": partial(ours, "--set", "train.precision=float32"),
+            "plain": lambda: _peer(bench, "plain", *options)(workers),
+            "Lightning": lambda: _peer(bench, "lightning", *options)(workers),
         },
     )
 
