@@ -5,15 +5,16 @@ import pytest
 
 from archspec.training.allocator import keeping_freed_memory
 
-SIZE = 80_000_000  # glibc always returns a block this large at once
+BLOCK, COUNT = 20_000_000, 8
+SIZE = BLOCK * COUNT
 
 
 @pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="needs glibc")
 def test_freed_memory_is_kept_and_then_given_back():
     process = psutil.Process()
     with keeping_freed_memory():
-        block = b"x" * SIZE
+        blocks = [b"x" * BLOCK for _ in range(COUNT)]
         filled = process.memory_info().rss
-        del block
+        del blocks
         assert process.memory_info().rss > filled - SIZE / 2
     assert process.memory_info().rss < filled - SIZE / 2
