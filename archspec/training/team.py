@@ -1,9 +1,12 @@
 """The processes that train one run together. A single process is a team of one."""
 
+import atexit
+import gc
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from importlib import import_module
 from typing import Any, TypeVar
 
 import torch
@@ -87,6 +90,10 @@ def join_team(device_name: str | None) -> Iterator[Team]:
 
 
 def _meet(device: torch.device, rank: int, size: int) -> None:
+    # gloo's threads last as long as the group, and can abort a finished run while Python exits.
+    # This module's default arguments would hold a group that existed already, as do dead cycles.
+    import_module("torch.distributed.nn")
+    atexit.register(gc.collect)
     meeting = os.environ.get(MEETING_FILE)
     store = distributed.FileStore(meeting, size) if meeting else None  # type: ignore[attr-defined]
     backend = "nccl" if device.type == "cuda" else "gloo"
