@@ -25,7 +25,7 @@ from archspec.training.live_head import raise_scores_above_relu
 from archspec.training.memory import largest_batch
 from archspec.training.records import RunRecord
 from archspec.training.report import Reporter
-from archspec.training.run_folder import RunFolder, require_in_place
+from archspec.training.run_folder import RECORD, WEIGHTS, RunFolder, require_in_place
 from archspec.training.team import Team
 
 if TYPE_CHECKING:
@@ -165,8 +165,9 @@ def _load(source: Any, settings: DataSettings, say: Reporter) -> Data:
 
 def _data_settings(spec: Spec, weights: "Weights | None") -> DataSettings:
     given = spec.train
-    options: dict[str, Any] = {"normalize": given.normalize}
+    options = given.model_dump(include={"normalize", "fit", "validation", "seed"})
     if weights:
+        options |= _earlier_hold_out(spec)
         options |= {"crop_fraction": weights.crop_fraction, "interpolation": weights.interpolation}
     if isinstance(given.normalize, Normalization):
         options["normalize"] = (given.normalize.mean, given.normalize.std)
@@ -175,12 +176,23 @@ def _data_settings(spec: Spec, weights: "Weights | None") -> DataSettings:
     return DataSettings(
         input_shape=spec.graph.inputs[0].shape or (),
         output_shape=matching.output_shape(spec),
-        fit=given.fit,
-        validation=given.validation,
-        seed=given.seed,
         prefer=matching.preferred_labels(spec),
         **options,
     )
+
+
+def _earlier_hold_out(spec: Spec) -> dict[str, Any]:
+    """Weights from a run were trained on all but its validation part, so that part must stay."""
+    path = Path(_weights_source(spec))
+    folder = RunFolder(path.parent if path.name == WEIGHTS else path)
+    if not (folder.path / RECORD).is_file():
+        return {}
+    earlier = folder.read_record().data_settings
+    same_data = folder.read_spec().train.data == (spec.train.data and data_source(spec))
+    amount = (
+        {"validation": earlier.validation} if same_data and spec.train.validation is None else {}
+    )
+    return {"seed": earlier.seed, **amount}
 
 
 def _weights_source(spec: Spec) -> str:

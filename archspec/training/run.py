@@ -163,6 +163,10 @@ class Run:
             ):
                 yield indices.tolist(), outputs
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Generated functions do not pickle, and the folder holds all that a run is."""
+        return type(self), (self.path.resolve(), str(self._team.device), self._progress)
+
     def __str__(self) -> str:
         return "\n".join(summary(self._metrics))
 

@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 import uuid
+import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -12,7 +13,7 @@ from typing import NamedTuple
 from pydantic import BaseModel, ValidationError
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
-from torch import Tensor
+from torch import Tensor, uint8
 
 from archspec.compiler.spec import Spec
 from archspec.errors import ArchspecError
@@ -46,18 +47,17 @@ class RunFolder:
         write_file(self.path / METRICS, _as_json(metrics))
 
     def write_weights(self, weights: Tensors) -> None:
-        self._write_tensors(WEIGHTS, weights, {"format": "pt"})
+        self._write_tensors(WEIGHTS, weights, {})
 
     def write_checkpoint(self, checkpoint: Checkpoint) -> None:
         notes = {"metrics": json.dumps(checkpoint.metrics.model_dump())}
         self._write_tensors(CHECKPOINT, checkpoint.tensors, notes)
 
     def _write_tensors(self, name: str, tensors: Tensors, notes: dict[str, str]) -> None:
+        plain = {key: tensor.detach().cpu().contiguous() for key, tensor in tensors.items()}
         with replacing(self.path / name) as scratch:
             try:
-                save_file(
-                    {k: t.detach().cpu().contiguous() for k, t in tensors.items()}, scratch, notes
-                )
+                save_file(plain, scratch, notes | {"crc32": _checksum(plain)})
             except SafetensorError as error:
                 raise ArchspecError(f"cannot write {self.path / name}: {error}") from None
             shutil.copymode(self.path / SPEC, scratch)  # safetensors leaves it private to its owner
@@ -102,13 +102,22 @@ class RunFolder:
             return Metrics.model_validate(json.loads(file.read_bytes()))
 
     def read_weights(self) -> Tensors:
-        with self._reading(WEIGHTS) as file:
-            return _read_tensors(file)[0]
+        return self._read_tensors(WEIGHTS)[0]
 
     def read_checkpoint(self) -> Checkpoint:
-        with self._reading(CHECKPOINT) as file:
-            tensors, notes = _read_tensors(file)
+        tensors, notes = self._read_tensors(CHECKPOINT)
+        with self._reading(CHECKPOINT):
             return Checkpoint(tensors, Metrics.model_validate(json.loads(notes["metrics"])))
+
+    def _read_tensors(self, name: str) -> tuple[dict[str, Tensor], dict[str, str]]:
+        with self._reading(name) as file, safe_open(file, "pt") as stored:
+            # Copies, since Windows cannot replace a file that is still mapped.
+            tensors = {key: stored.get_tensor(key).clone() for key in stored.keys()}  # noqa: SIM118
+            notes = stored.metadata() or {}
+        # Weights that the user saved over these with another tool have no checksum.
+        if "crc32" in notes and notes["crc32"] != _checksum(tensors):
+            raise self.damaged(name, "does not match its checksum")
+        return tensors, notes
 
     def damaged(self, name: str, cause: str) -> ArchspecError:
         hint = "restore the file from a copy, or train again"
@@ -152,11 +161,11 @@ def _as_json(model: BaseModel) -> str:
     return numbers.sub(lambda found: json.dumps(json.loads(found[0])), text) + "\n"
 
 
-def _read_tensors(file: Path) -> tuple[dict[str, Tensor], dict[str, str]]:
-    with safe_open(file, "pt") as stored:
-        # Copies, since Windows cannot replace a file that is still mapped.
-        tensors = {key: stored.get_tensor(key).clone() for key in stored.keys()}  # noqa: SIM118
-        return tensors, stored.metadata() or {}
+def _checksum(tensors: Tensors) -> str:
+    value = 0
+    for key in sorted(tensors):
+        value = zlib.crc32(tensors[key].reshape(-1).view(uint8).numpy().data, value)
+    return f"{value:08x}"
 
 
 def require_in_place(data: str, run: Path) -> None:

@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import pickle
 import shutil
 import subprocess
 import sys
@@ -164,3 +165,31 @@ def test_training_and_predicting_skip_slow_imports(command):
     )
     assert "x_test[29]" in result.stdout
     assert result.stdout.splitlines()[-1] == "[]"
+
+
+def test_a_flipped_bit_in_the_weights_is_noticed(train):
+    file = train(CLASSIFIER, stripes(40), epochs=1).path / "weights.safetensors"
+    data = bytearray(file.read_bytes())
+    data[-4] ^= 1
+    file.write_bytes(data)
+    with pytest.raises(archspec.ArchspecError, match="does not match its checksum"):
+        archspec.load_run(file.parent)
+
+
+def test_going_on_from_a_runs_weights_keeps_its_validation_samples(train):
+    def held_out(run):
+        return json.loads((run.path / "run.json").read_text())["validation_digest"]
+
+    first = train(CLASSIFIER, stripes(40), epochs=1, seed=3, validation=0.1)
+    later = train(CLASSIFIER, stripes(40), epochs=1, weights=first.path)
+    assert held_out(later) == held_out(first)
+    assert held_out(train(CLASSIFIER, stripes(40), epochs=1, validation=0.1)) != held_out(first)
+
+
+def test_a_run_pickles_after_it_has_predicted(train):
+    images, labels = stripes(40)
+    run = train(CLASSIFIER, (images, labels), epochs=1)
+    before = [found.probability for found in run.predict(images)]
+    assert [
+        found.probability for found in pickle.loads(pickle.dumps(run)).predict(images)
+    ] == before
