@@ -24,7 +24,8 @@ def lenet(bench: Bench) -> None:
     plain = _peer(bench, "plain", *options)
 
     def keras(backend: str) -> Timed:
-        return bench.python("train_keras.py", backend, bench.mnist, python=bench.keras_python)
+        arguments = (backend, bench.mnist, bench.device)
+        return bench.python("train_keras.py", *arguments, python=bench.keras_python)
 
     compare(
         "LeNet-5 on MNIST, batch 128",

@@ -9,6 +9,8 @@ from pathlib import Path
 import numpy as np
 
 os.environ["KERAS_BACKEND"], folder = sys.argv[1], Path(sys.argv[2])
+if sys.argv[3] == "cpu":
+    os.environ["CUDA_VISIBLE_DEVICES"] = ""
 import keras  # noqa: E402
 
 x = np.fromfile(folder / "train-images-idx3-ubyte", np.uint8, offset=16).reshape(-1, 28, 28, 1)
