@@ -17,11 +17,10 @@ if TYPE_CHECKING:
     import networkx
     from torch import nn
 
-    from archspec.views.pictures.picture import Picture
-
     from archspec.runtime.importer import InputShapes
     from archspec.runtime.weights import Weights
     from archspec.training.run import Run
+    from archspec.views.pictures.picture import Picture
 
 
 class Network(Spec):

@@ -1,8 +1,8 @@
 """The examples in the README and docs/ run, and the generated and listed parts are current.
 
-A page's blocks run in order in one folder. In `sh` and `console` blocks the `archspec` commands run,
-and the lines shown under a `$` must be in that command's output. A block with a `title` is saved as
-that file, and one after a `<!-- not run: why -->` comment is left out.
+A page's blocks run in order in one folder. In `sh` and `console` blocks the `archspec` commands
+run, and the lines shown under a `$` must be in that command's output. A block with a `title` is
+saved as that file, and one after a `<!-- not run: why -->` comment is left out.
 """
 
 import ast
