@@ -36,7 +36,10 @@ def explain_mismatch(entry: Entry, mismatch: Mismatch, inputs: tuple[Node, ...])
     hint = f"give the layers that lead to {other} padding: same"
     covers = all(n >= m for n, m in zip(shape[1:], goal[1:], strict=True))
     if covers and (entry.kind == "concat" or shape[0] == goal[0]):
-        hint = f"cut {name} to size with crop: {{like: {other}}}, or {hint}"
+        naming = ""
+        if entry.sources[pair[1 - long]] == entry.unnamed_source:
+            other, naming = "main", "add name: main to the layer before this one and "
+        hint = f"{naming}cut {name} to size with crop: {{like: {other}}}, or {hint}"
     return SizeError(CODE, message, hint)
 
 

@@ -23,6 +23,7 @@ class Entry:
     key: str = ""  # its name, or its position in a seq
     slot: str = ""
     sources: tuple[str, ...] = ()
+    unnamed_source: str | None = None  # the slot before it, if that has no given name
     like: str | None = None  # the slot whose size it takes
     repeat: Yaml | None = None
     first: Yaml | None = None  # the arguments of the first repetition

@@ -59,6 +59,8 @@ class Wiring:
             entry.key = name or (str(position) if seq else self._number(entry, counts, level))
             entry.slot = f"{seq.slot}.{entry.key}" if seq else entry.key
             entry.sources = (level.previous,)
+            if position and names[position - 1] is None:
+                entry.unnamed_source = level.previous
             self._connect(entry, typed, variables)
             (level.named if name else level.automatic)[entry.key] = entry
             level.previous = entry.slot

@@ -470,3 +470,12 @@ def test_an_intended_linear_pair_is_quiet():
 
 def test_an_intended_reshape_is_quiet():
     assert not archspec.loads(net("reshape: [-1, 8, 48]", "reshape: [1, 48, 8, 8]")).warnings
+
+
+def test_a_crop_hint_names_the_layer_that_it_refers_to():
+    with pytest.raises(archspec.SpecError, match=r"add name: main .* crop: \{like: main\}"):
+        archspec.loads(net("conv: {out: 3}", "add: [prev, input]"))
+    mended = net(
+        "conv: {out: 3, name: main}", "crop: {like: main, from: input}", "add: [main, prev]"
+    )
+    assert archspec.loads(mended).layers[-1].shape == (3, 30, 30)
