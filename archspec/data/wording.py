@@ -2,13 +2,15 @@
 
 from collections.abc import Iterable, Sequence
 
+from archspec.layers.base import format_shape
+
 
 def counted(count: int, singular: str, plural: str | None = None) -> str:
     return f"{count:,} {singular if count == 1 else plural or singular + 's'}"
 
 
 def dimensions(shape: Iterable[int]) -> str:
-    return "×".join(map(str, shape)) or "one number"
+    return format_shape(tuple(shape)) or "one number"
 
 
 def some(names: Sequence[str], limit: int = 5) -> str:

@@ -103,15 +103,19 @@ def shorten(text: str) -> str:
     return text if len(text) <= 60 else f"{text[:57]}..."
 
 
-def _excerpt(place: Place) -> tuple[str, str]:
-    def width(text: str) -> int:
-        return sum(1 + (unicodedata.east_asian_width(letter) in "WF") for letter in text)
+def display_width(text: str) -> int:
+    """The terminal columns that text takes; a Chinese letter takes two."""
+    if text.isascii():
+        return len(text)
+    return sum(1 + (unicodedata.east_asian_width(letter) in "WF") for letter in text)
 
+
+def _excerpt(place: Place) -> tuple[str, str]:
     column = place.column - 1
     start = 0 if column < _EXCERPT_WIDTH - 20 else column - 40
     text = printable(place.text[start : start + _EXCERPT_WIDTH])
     before, marked = text[: column - start], text[column - start :][: place.length]
-    return text, " " * width(before) + "^" * max(1, width(marked))
+    return text, " " * display_width(before) + "^" * max(1, display_width(marked))
 
 
 class SpecError(ArchspecError):

@@ -7,7 +7,6 @@ from archspec.layers.code import TorchCode
 from archspec.layers.fields import Record
 
 Shape = tuple[int, ...]  # channels first, without the batch
-Shapes = tuple[Shape, ...]
 Family = Literal["conv", "pool", "fc", "norm", "activation", "regularizer", "shape", "merge"]
 
 

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator, WithJsonSchema
 
 MAX_INTEGER = 2**31 - 1
+LARGEST_FLOAT = 1e38  # float32 holds no more
 
 
 class Record(BaseModel):
@@ -35,6 +36,7 @@ AnyCase = BeforeValidator(lower_case)
 Positive = Annotated[int, Field(ge=1, le=MAX_INTEGER), NotBoolean]
 Natural = Annotated[int, Field(ge=0, le=MAX_INTEGER), NotBoolean]
 Number = Annotated[float, NotBoolean]
+Float32 = Annotated[Number, Field(ge=-LARGEST_FLOAT, le=LARGEST_FLOAT)]
 PositiveNumber = Annotated[float, Field(gt=0), NotBoolean]
 NonNegativeNumber = Annotated[float, Field(ge=0), NotBoolean]
 Fraction = Annotated[float, Field(ge=0, le=1), NotBoolean]

@@ -5,7 +5,7 @@ from typing import Annotated, Any, NamedTuple
 from pydantic import Field, PlainValidator, WithJsonSchema
 
 from archspec.layers.code import Arg, Call, Name
-from archspec.layers.fields import ValueProblem
+from archspec.layers.fields import LARGEST_FLOAT, ValueProblem
 from archspec.layers.spelling import suggest
 
 # Schemes that work out their scale from a weight matrix, which a bias is not.
@@ -15,7 +15,6 @@ _MATRIX_SCHEMES = (
 _SCALED_SCHEMES = ("normal", "truncated_normal", "uniform")
 _CONSTANTS = {"zeros": 0.0, "ones": 1.0}
 _NAMES = (*_MATRIX_SCHEMES, *_CONSTANTS)
-LARGEST_FLOAT = 1e38  # float32 holds no more
 
 
 class Scheme(NamedTuple):

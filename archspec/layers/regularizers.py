@@ -1,13 +1,10 @@
 """Layers that steady training: dropout, stochastic depth and a learned scale."""
 
-from typing import Annotated
-
 from pydantic import Field
 
 from archspec.layers.base import Inference, Layer, Saved, Shape, Tensor
 from archspec.layers.code import INPUT_CHANNELS, Arg, Call, TorchCode
-from archspec.layers.fields import Fraction, Number
-from archspec.layers.init import LARGEST_FLOAT
+from archspec.layers.fields import Float32, Fraction
 
 
 class Dropout(Layer):
@@ -48,9 +45,7 @@ class Scale(Layer):
     kind, family, example = "scale", "regularizer", "{init: 1e-6}"
     saved = Saved(inputs=True)
 
-    init: Annotated[Number, Field(ge=-LARGEST_FLOAT, le=LARGEST_FLOAT)] = Field(
-        1.0, description="The factors' first value."
-    )
+    init: Float32 = Field(1.0, description="The factors' first value.")
 
     def infer(self, *shapes: Shape) -> Inference:
         return Inference(shapes[0], (Tensor("weight", shapes[0][:1]),))

@@ -16,8 +16,14 @@ from archspec.layers.base import (
     spatial_sizes,
 )
 from archspec.layers.code import Arg, Call, TorchCode, compact, pad_argument
-from archspec.layers.fields import AnyCase, Number, Sizes, ValueProblem, per_axis, whole_number
-from archspec.layers.init import LARGEST_FLOAT
+from archspec.layers.fields import (
+    AnyCase,
+    Float32,
+    Sizes,
+    ValueProblem,
+    per_axis,
+    whole_number,
+)
 from archspec.layers.window import split_padding
 
 _LIKE = "The name of an earlier layer whose size to take."
@@ -112,9 +118,7 @@ class Pad(Border):
 
     kind, sign = "pad", 1
 
-    value: Annotated[Number, Field(ge=-LARGEST_FLOAT, le=LARGEST_FLOAT)] = Field(
-        0.0, description="The value of the new cells."
-    )
+    value: Float32 = Field(0.0, description="The value of the new cells.")
     mode: Annotated[Literal["constant", "reflect", "replicate", "circular"], AnyCase] = Field(
         "constant", description="Fill with value, or with cells of the map as PyTorch does."
     )

@@ -1,18 +1,12 @@
 """The table as text for a terminal."""
 
-import unicodedata
 from collections.abc import Sequence
 
 from archspec.compiler.graph import Graph
+from archspec.language.diagnostics import display_width
 from archspec.views.rows import HEADINGS, NUMERIC_COLUMNS, Row, cells, total_cells
 
 _DROPPED_WHEN_NARROW = ("kind", "field", "settings", "MACs")
-
-
-def display_width(text: str) -> int:
-    if text.isascii():
-        return len(text)
-    return sum(1 + (unicodedata.east_asian_width(letter) in "WF") for letter in text)
 
 
 def align(lines: Sequence[Sequence[str]], right: Sequence[int] = ()) -> list[str]:

@@ -13,9 +13,10 @@ from hypothesis import strategies as st
 
 import archspec
 from archspec.cli.main import COMMANDS
+from archspec.language.diagnostics import display_width
 from archspec.views import formats
 from archspec.views.rows import table_rows
-from archspec.views.table import display_width, text_table
+from archspec.views.table import text_table
 
 BROKEN = "input: [1, 4, 4]\nlayers:\n  - conv: 2\n  - maxpool: 3\n  - relu\n"
 
